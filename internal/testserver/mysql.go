@@ -16,7 +16,7 @@ import (
 // StartMySQL starts MySQL with a row binlog and a superuser, User.
 // Flags are passed to mysqld and override the defaults.
 func StartMySQL(ctx context.Context, flags ...string) (*Server, error) {
-	program, err := findProgram("MySQL", cached("mysql", "mysqld"), "mysqld")
+	program, err := findServer("MySQL", "mysqld", cached("mysql", "mysqld"))
 	if err != nil {
 		return nil, err
 	}

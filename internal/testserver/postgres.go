@@ -13,7 +13,7 @@ import (
 
 // StartPostgres starts PostgreSQL with one superuser, User.
 func StartPostgres(ctx context.Context) (*Server, error) {
-	program, err := findProgram("PostgreSQL", "/usr/lib/postgresql/15/bin/postgres", cached("postgres", "postgres"), "postgres")
+	program, err := findServer("PostgreSQL", "postgres", "/usr/lib/postgresql/15/bin/postgres", cached("postgres", "postgres"))
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
@@ -107,6 +108,21 @@ func (s *Server) Stop() {
 		}
 	}
 	_ = os.RemoveAll(s.dir)
+}
+
+// findServer returns a server's program from the directory that its variable
+// names, such as KEYSPAN_MYSQL_BIN, or else from its usual places or PATH.
+func findServer(server, program string, usual ...string) (string, error) {
+	variable := "KEYSPAN_" + strings.ToUpper(server) + "_BIN"
+	dir := os.Getenv(variable)
+	if dir == "" {
+		return findProgram(server, append(usual, program)...)
+	}
+	path, err := exec.LookPath(filepath.Join(dir, program))
+	if err != nil { // not ErrMissing: a run that asks for a version must not pass by skipping
+		return "", fmt.Errorf("%s: %w", variable, err)
+	}
+	return filepath.EvalSymlinks(path)
 }
 
 // findProgram returns the first candidate that exists, with links resolved.

@@ -3,6 +3,9 @@
 //
 // A test binary starts each server on first use and shares it between tests,
 // each of which gets a database of its own. Its TestMain must call [Main].
+//
+// To test another version, set KEYSPAN_POSTGRESQL_BIN or KEYSPAN_MYSQL_BIN to
+// the directory that holds its server, client and dump programs.
 package testserver
 
 import (
