@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/keyspan-go/keyspan/ddl"
+	"github.com/keyspan-go/keyspan/keys"
 	"github.com/keyspan-go/keyspan/migrate/plan"
 	"github.com/keyspan-go/keyspan/spannerdb"
 )
@@ -42,6 +43,11 @@ type AuditOptions struct {
 type AuditReport struct {
 	Generators []GeneratorReport `json:"generators"`
 	Findings   []plan.Finding    `json:"findings"` // the most severe first
+
+	// Guard is set if a mend restarts a counter, which if repeated would move it
+	// back. It is a statement that succeeds only once: it creates an unused
+	// sequence, which may be dropped when no copy of the mends is left.
+	Guard string `json:"guard,omitempty"`
 }
 
 // A GeneratorReport is the state of one sequence or identity column. Its
@@ -68,10 +74,13 @@ func (r *AuditReport) Safe() bool {
 	return !slices.ContainsFunc(r.Findings, func(f plan.Finding) bool { return f.Severity == plan.Error })
 }
 
-// DDL returns the statements of all findings, in the order to apply them.
-// Apply them once: a restart that is repeated moves its counter back.
+// DDL returns the Guard and the statements of all findings, in the order to
+// apply them. Applied again by a tool that stops at an error, they move no counter.
 func (r *AuditReport) DDL() []string {
 	var statements []string
+	if r.Guard != "" {
+		statements = append(statements, r.Guard)
+	}
 	for _, f := range r.Findings {
 		statements = append(statements, f.DDL...)
 	}
@@ -93,6 +102,8 @@ func Audit(ctx context.Context, db *spannerdb.Database, opts AuditOptions) (*Aud
 		return nil, err
 	}
 	a := auditor{scanner: s, headroom: cmp.Or(opts.Headroom, plan.DefaultHeadroom), lost: map[string]ddl.ColumnRef{}}
+	a.noteNames()
+	s.schema.Generators = slices.DeleteFunc(s.schema.Generators, isGuard)
 	if err := a.addFeeds(opts.Feeds); err != nil {
 		return nil, err
 	}
@@ -116,13 +127,31 @@ func Audit(ctx context.Context, db *spannerdb.Database, opts AuditOptions) (*Aud
 		a.auditGenerator(g, scans[i])
 	}
 	slices.SortStableFunc(a.report.Findings, func(a, b plan.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
-	return &a.report, nil
+	a.report.Guard, err = a.guard()
+	return &a.report, err
+}
+
+const guardPrefix = "keyspan_mend_applied_"
+
+// guard is named after the restarts that the mends would follow, so that of two
+// audits' mends for one fault only the first applies.
+func (a *auditor) guard() (string, error) {
+	if len(a.restarts) == 0 {
+		return "", nil
+	}
+	name := a.freeName(fmt.Sprintf("%s%08x", guardPrefix, uint32(keys.FingerprintBytes(a.restarts))))
+	return ddl.CreateSequence{Name: name, Form: ddl.ClauseForm}.SQL(a.db.Dialect)
+}
+
+func isGuard(g spannerdb.Generator) bool {
+	return strings.HasPrefix(g.Name, guardPrefix) && len(g.Columns)+len(g.Derived) == 0
 }
 
 type auditor struct {
 	*scanner
 	headroom int64
 	report   AuditReport
+	restarts []byte // the generators that mends restart, each with its last start counter
 
 	fed   map[ddl.ColumnRef]bool   // columns known to take a generator's keys
 	bare  []bareKey                // integer keys that nothing feeds
@@ -184,6 +213,9 @@ func (a *auditor) auditGenerator(g spannerdb.Generator, scan keyScan) {
 	f, want := judgeGenerator(scan, a.headroom)
 	f.Object = g.Name
 	mend := alterations(g, scan.at, want)
+	if want.StartCounter > scan.at.StartCounter {
+		a.restarts = fmt.Appendln(a.restarts, g.Name, g.Options.StartCounter)
+	}
 	if ref, ok := a.lost[g.Name]; ok {
 		lost := plan.Finding{
 			Kind: MissingDefault, Severity: max(f.Severity, plan.Warning), Object: ref.String(),

@@ -48,9 +48,11 @@ func (a *auditor) inKey(table string, c *spannerdb.Column) bool {
 	return c != nil && slices.Contains(a.table(table).PrimaryKey, c.Name)
 }
 
-// count runs a query for one row of counts, as [scanner.aggregate] takes it.
+// count runs a query for one row of counts over the column, which it calls k.
 func (a *auditor) count(ctx context.Context, ref ddl.ColumnRef, selection, condition string, counts ...any) error {
-	query := func(values string) string { return "SELECT " + selection + " FROM " + values + " WHERE " + condition }
+	query := func(table, name string) string {
+		return "SELECT " + selection + " FROM " + valuesOf(table, name) + " WHERE " + condition
+	}
 	return a.aggregate(ctx, spanner.StrongRead(), ref, query, func(row *spanner.Row) error { return row.Columns(counts...) })
 }
 

@@ -138,19 +138,21 @@ func (a *auditor) addWithDefault(f plan.Finding, ref ddl.ColumnRef, value ddl.Ex
 	a.add(f, append(first, ddl.SetDefault{Table: ref.Table, Column: ref.Column, Default: value})...)
 }
 
-// freeName returns a name for a new sequence that no object has, nor an earlier mend.
-func (a *auditor) freeName(stem string) string {
-	if a.names == nil {
-		a.names = map[string]bool{}
-		for _, g := range a.schema.Generators {
-			a.names[strings.ToLower(g.Name)] = true
-		}
-		for _, t := range a.schema.Tables {
-			for _, name := range slices.Concat([]string{t.Name}, t.Indexes, t.Constraints) {
-				a.names[strings.ToLower(name)] = true
-			}
+// noteNames records the names that the database has taken.
+func (a *auditor) noteNames() {
+	a.names = map[string]bool{}
+	for _, g := range a.schema.Generators {
+		a.names[strings.ToLower(g.Name)] = true
+	}
+	for _, t := range a.schema.Tables {
+		for _, name := range slices.Concat([]string{t.Name}, t.Indexes, t.Constraints) {
+			a.names[strings.ToLower(name)] = true
 		}
 	}
+}
+
+// freeName returns a name for a new sequence that no object has, nor an earlier mend.
+func (a *auditor) freeName(stem string) string {
 	schema := stem[:strings.IndexByte(stem, '.')+1]
 	const suffixRoom = 10
 	stem = stem[:min(len(stem), len(schema)+a.db.Dialect.MaxNameLength()-suffixRoom)]

@@ -43,7 +43,7 @@ func (b keyBench) apply(statements ...ddl.Statement) {
 	b.Helper()
 	batch, err := b.db.Dialect.Render(statements...)
 	b.check(err)
-	b.check(spannerdb.ApplyDDL(b.Context(), b.db.Database, batch, spannerdb.DDLOptions{}))
+	b.check(spannerdb.ApplyDDL(b.Context(), b.db.Database, batch, spannerdb.DDLOptions{Rewind: true}))
 }
 
 func keyTable(name string, id ddl.Column) ddl.CreateTable {
@@ -298,8 +298,8 @@ func TestAuditFindsARewoundCounter(t *testing.T) {
 		b.check(b.insert("t", 50))
 		b.apply(ddl.AlterSequence{Name: "s", Change: ddl.Change{RestartCounter: 100}})
 		after := b.mend(b.audit(AuditOptions{Headroom: 1000}, "error key_collision s"))
-		if c := after.Generators[0].Counter; c != 1150 {
-			b.Errorf("restarted at %d, want 1150", c)
+		if c := after.Generators[0].Counter; c != 2000 {
+			b.Errorf("restarted at %d, want 2000, the first round number 1000 past counter 150", c)
 		}
 	})
 }

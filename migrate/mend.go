@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/keyspan-go/keyspan/ddl"
+	"github.com/keyspan-go/keyspan/migrate/plan"
 	"github.com/keyspan-go/keyspan/migrate/schema"
 	"github.com/keyspan-go/keyspan/sequence"
 	"github.com/keyspan-go/keyspan/spannerdb"
@@ -92,12 +93,16 @@ func summarize(groups []sequence.Group) (*sequence.Summary, error) {
 	return summary, nil
 }
 
-// withHeadroom returns want, with any restart moved headroom counters past the position now.
+// withHeadroom returns want, with any restart moved headroom counters past the
+// position now, and up to a round number. Two restarts chosen a moment apart are
+// then equal, so that the second is refused, or too far apart for draws to cross.
 func withHeadroom(want, scanned, now sequence.Options, headroom int64) sequence.Options {
 	if want.StartCounter <= scanned.StartCounter {
 		return sequence.Options{Skip: want.Skip, StartCounter: now.StartCounter}
 	}
-	want.StartCounter = max(want.StartCounter, now.StartCounter+min(headroom, math.MaxInt64-now.StartCounter))
+	advance := func(counter, by int64) int64 { return counter + min(by, math.MaxInt64-counter) }
+	least, grain := max(want.StartCounter, advance(now.StartCounter, headroom)), min(headroom, plan.DefaultHeadroom)
+	want.StartCounter = advance(least, grain-1-(least-1)%grain)
 	return want
 }
 

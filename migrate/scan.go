@@ -1,10 +1,8 @@
 package migrate
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"strings"
 	"time"
 
@@ -168,22 +166,20 @@ func (s *scanner) scanKeys(ctx context.Context, when spanner.TimestampBound, g s
 // scanColumn adds a column's keys to scan. It groups them as [sequence.Group]
 // asks, and keeps the skipped apart from the rest.
 func (s *scanner) scanColumn(ctx context.Context, when spanner.TimestampBound, column ddl.ColumnRef, unread skiprange.Range, scan *keyScan) error {
-	key := "k"
-	switch c, _ := s.column(column); c.Type {
-	case ddl.Numeric:
-		whole := "CAST(k AS " + s.either("INT64", "bigint") + ")"
-		key = "CASE WHEN k < 1 OR k >= 9223372036854775807 THEN NULL WHEN CAST(" + whole + " AS NUMERIC) = k THEN " + whole + " END"
-	case ddl.String:
-		key = s.either(
-			"CASE WHEN CAST(SAFE_CAST(k AS INT64) AS STRING) = k THEN SAFE_CAST(k AS INT64) END",
-			"CASE WHEN k !~ '^[1-9][0-9]{0,18}$' OR length(k) = 19 AND k > '9223372036854775807' THEN NULL ELSE k::bigint END")
-	}
-	counter := s.either("BIT_REVERSE", "spanner.bit_reverse") + "(n, true)"
 	skip, position := scan.at.Skip, scan.at.StartCounter
-	query := func(values string) string {
-		return fmt.Sprintf(`SELECT COUNT(*), MIN(n), MAX(n), MIN(%[1]s), MAX(%[1]s) FROM (SELECT %[2]s AS n FROM %[3]s) AS numbers
-WHERE (n > %[9]d OR n > 0 AND n < %[10]d) AND n < %[4]d AND %[1]s >= %[5]d GROUP BY n & -n, n >= %[6]d, n BETWEEN %[7]d AND %[8]d`,
-			counter, key, values, int64(math.MaxInt64), position, sequence.WideKey, max(skip.Min(), 0), skip.Max(), unread.Max(), max(unread.Min(), 0))
+	query := func(table, name string) string {
+		from, n := s.asIntegers(table, name, column)
+		reverse := func(of string) string { return s.either("BIT_REVERSE(", "spanner.bit_reverse(") + of + ", true)" }
+		wanted := fmt.Sprintf("%s > %d", n, unread.Max())
+		if unread.Min() > 1 {
+			wanted = fmt.Sprintf("(%s OR %s BETWEEN 1 AND %d)", wanted, n, unread.Min()-1)
+		}
+		// Subtracting 1 flips a key's trailing zeros and the bit above them, so this
+		// depends on their number alone. PostgreSQL's n & -n is not among Spanner's documented operators.
+		zeros := reverse(n+" - 1") + " - " + reverse(n)
+		return fmt.Sprintf("SELECT COUNT(*), MIN(%[1]s), MAX(%[1]s), MIN(%[2]s), MAX(%[2]s) FROM %[3]s ", n, reverse(n), from) +
+			fmt.Sprintf("WHERE %s AND %s BETWEEN %d AND %d ", wanted, reverse(n), position, sequence.LastCounter) +
+			fmt.Sprintf("GROUP BY %s, %[2]s >= %d, %[2]s BETWEEN %[4]d AND %d", zeros, n, sequence.WideKey, max(skip.Min(), 0), skip.Max())
 	}
 	return s.aggregate(ctx, when, column, query, func(row *spanner.Row) error {
 		var g sequence.Group
@@ -200,14 +196,34 @@ WHERE (n > %[9]d OR n > 0 AND n < %[10]d) AND n < %[4]d AND %[1]s >= %[5]d GROUP
 	})
 }
 
-// aggregate runs a query at low priority. Query writes it, given a subquery
-// whose one column, k, is the values of column.
-func (s *scanner) aggregate(ctx context.Context, when spanner.TimestampBound, column ddl.ColumnRef, query func(values string) string, each func(*spanner.Row) error) error {
-	table, tableErr := s.db.Dialect.Quote(column.Table)
-	name, nameErr := s.db.Dialect.Quote(column.Column)
-	err := cmp.Or(tableErr, nameErr)
+// asIntegers returns a FROM clause, and in it the column's values as INT64, or
+// NULL where they spell none. An INT64 column stays bare, so that Spanner can seek in it.
+func (s *scanner) asIntegers(table, name string, column ddl.ColumnRef) (from, value string) {
+	switch c, _ := s.column(column); c.Type {
+	case ddl.Numeric:
+		whole := "CAST(k AS " + s.either("INT64", "bigint") + ")"
+		value = "CASE WHEN k < 1 OR k >= 9223372036854775807 THEN NULL WHEN CAST(" + whole + " AS NUMERIC) = k THEN " + whole + " END"
+	case ddl.String:
+		value = s.either(
+			"CASE WHEN CAST(SAFE_CAST(k AS INT64) AS STRING) = k THEN SAFE_CAST(k AS INT64) END",
+			"CASE WHEN k !~ '^[1-9][0-9]{0,18}$' OR length(k) = 19 AND k > '9223372036854775807' THEN NULL ELSE k::bigint END")
+	default:
+		return table + " AS t", "t." + name
+	}
+	return "(SELECT " + value + " AS n FROM " + valuesOf(table, name) + ") AS numbers", "n"
+}
+
+// valuesOf returns a subquery whose one column, k, is the named one.
+func valuesOf(table, name string) string {
+	return "(SELECT t." + name + " AS k FROM " + table + " AS t) AS stored"
+}
+
+// aggregate runs a query at low priority. Query writes it, given the column's quoted names.
+func (s *scanner) aggregate(ctx context.Context, when spanner.TimestampBound, column ddl.ColumnRef, query func(table, name string) string, each func(*spanner.Row) error) error {
+	q := quoter{dialect: s.db.Dialect}
+	statement := spanner.NewStatement(query(q.name(column.Table), q.name(column.Column)))
+	err := q.err
 	if err == nil {
-		statement := spanner.NewStatement(query("(SELECT t." + name + " AS k FROM " + table + " AS t) AS stored"))
 		low := spanner.QueryOptions{Priority: spannerpb.RequestOptions_PRIORITY_LOW}
 		err = spannerdb.Watch(ctx, s.db, func(ctx context.Context) error {
 			return s.db.Client.Single().WithTimestampBound(when).QueryWithOptions(ctx, statement, low).Do(each)

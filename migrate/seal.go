@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
-	"strings"
 
 	"github.com/keyspan-go/keyspan/ddl"
 	"github.com/keyspan-go/keyspan/migrate/plan"
@@ -21,8 +19,8 @@ import (
 //
 // Seal only widens skip ranges and moves counters forward. It restarts a
 // counter only if a collision lies ahead, and then at least [plan.DefaultHeadroom]
-// past its position, so it can run again and while the application inserts.
-// Do not run two at once: the second restart would undo the first one's draws.
+// past its position. So it can run again, beside another Seal, and while the
+// application inserts.
 //
 // The rows may have come from any loader. With a nil src, the source's counters
 // are taken to stand where the plan saw them.
@@ -31,11 +29,26 @@ func Seal(ctx context.Context, db *spannerdb.Database, p *plan.Plan, src schema.
 	return applied, err
 }
 
-// seal also returns the scan that it went by.
+var errOvertaken = errors.New("migrate: sealing: a generator was altered during the scan; run Seal again")
+
+// seal also returns the scan that it went by. It starts over if another caller
+// alters a generator first, which another Seal does at most twice for each.
 func seal(ctx context.Context, db *spannerdb.Database, p *plan.Plan, src schema.Source, opts Options) (applied []string, found *plannedScan, err error) {
 	if err := checkTarget(db, p); err != nil {
 		return nil, nil, err
 	}
+	for range 2*len(p.Generators) + 1 {
+		var more []string
+		more, found, err = sealOnce(ctx, db, p, src, opts)
+		applied = append(applied, more...)
+		if !errors.Is(err, errOvertaken) && !errors.Is(err, spannerdb.ErrRewind) {
+			break
+		}
+	}
+	return applied, found, err
+}
+
+func sealOnce(ctx context.Context, db *spannerdb.Database, p *plan.Plan, src schema.Source, opts Options) (applied []string, found *plannedScan, err error) {
 	counters, err := sourceCounters(ctx, p, src)
 	if err != nil {
 		return nil, nil, err
@@ -45,7 +58,7 @@ func seal(ctx context.Context, db *spannerdb.Database, p *plan.Plan, src schema.
 		return nil, nil, err
 	}
 	if len(found.missing) > 0 {
-		return nil, nil, sealError(found.missing)
+		return nil, nil, shortfall(found.missing)
 	}
 	// The scan may have taken hours, so the headroom counts from where the generators stand now.
 	states, err := spannerdb.ReadStates(ctx, db, found.live)
@@ -64,8 +77,30 @@ func seal(ctx context.Context, db *spannerdb.Database, p *plan.Plan, src schema.
 		now := g.At(max(states[i], scan.state))
 		changes = append(changes, alterations(g, now, withHeadroom(want, scan.at, now, plan.DefaultHeadroom))...)
 	}
+	if len(changes) > 0 {
+		if err := checkUnaltered(ctx, db, found.live); err != nil {
+			return nil, nil, err
+		}
+	}
 	applied, err = applySeal(ctx, db, changes, opts)
 	return applied, found, errors.Join(append(failures, err)...)
+}
+
+// checkUnaltered fails if a generator's options are no longer those that were
+// scanned, since a skip range chosen from the old one could narrow the new.
+func checkUnaltered(ctx context.Context, db *spannerdb.Database, scanned []spannerdb.Generator) error {
+	s, err := spannerdb.ReadSchema(ctx, db)
+	if err != nil {
+		return err
+	}
+	now := make(map[string]sequence.Options, len(s.Generators))
+	for _, g := range s.Generators {
+		now[g.Name] = g.Options
+	}
+	if slices.ContainsFunc(scanned, func(g spannerdb.Generator) bool { return g.Options != now[g.Name] }) {
+		return errOvertaken
+	}
+	return nil
 }
 
 // sealedOptions returns the options that a generator should have.
@@ -106,14 +141,6 @@ func applySeal(ctx context.Context, db *spannerdb.Database, changes []ddl.Statem
 	return statements[:done], err
 }
 
-func sealError(findings []plan.Finding) error {
-	errs := make([]error, len(findings))
-	for i, f := range findings {
-		errs[i] = fmt.Errorf("migrate: %s: %s; %s", f.Object, f.Problem, f.Fix)
-	}
-	return errors.Join(errs...)
-}
-
 // sourceCounters returns a function that gives the furthest position known for
 // a generator's source: the one in src, or else the one in the plan.
 func sourceCounters(ctx context.Context, p *plan.Plan, src schema.Source) (func(plan.Generator) *schema.Generator, error) {
@@ -135,101 +162,4 @@ func sourceCounters(ctx context.Context, p *plan.Plan, src schema.Source) (func(
 		}
 		return g.Source
 	}, nil
-}
-
-// A plannedScan is a plan's sequences and identity columns as a database has them.
-type plannedScan struct {
-	planned []plan.Generator
-	live    []spannerdb.Generator // for each of planned, with the plan's columns too
-	scans   []keyScan             // likewise
-
-	missing  []plan.Finding // generators and columns that the database lacks
-	detached []plan.Finding // columns that no longer take their generator's keys
-}
-
-func scanPlanned(ctx context.Context, db *spannerdb.Database, p *plan.Plan) (*plannedScan, error) {
-	s, err := newScanner(ctx, db)
-	if err != nil {
-		return nil, err
-	}
-	byName := make(map[string]spannerdb.Generator, len(s.schema.Generators))
-	for _, g := range s.schema.Generators {
-		byName[strings.ToLower(g.Name)] = g
-	}
-	found := new(plannedScan)
-	for _, planned := range p.Generators {
-		if planned.Strategy != plan.Sequence && planned.Strategy != plan.Identity {
-			continue
-		}
-		g, ok := byName[strings.ToLower(planned.Name)]
-		if !ok {
-			found.missing = append(found.missing, notCreated(planned.Name, planned.Strategy.String()))
-			continue
-		}
-		for _, ref := range planned.Columns {
-			c, ref := s.column(ref)
-			if c == nil {
-				found.missing = append(found.missing, notCreated(ref.String(), "column"))
-			} else if holdsKeys(c) && !slices.Contains(g.Columns, ref) {
-				g.Columns = append(g.Columns, ref)
-			}
-		}
-		s.reach = max(s.reach, keysOfHeadroom(planned))
-		found.planned, found.live = append(found.planned, planned), append(found.live, g)
-	}
-	for _, t := range p.Tables {
-		for _, planned := range t.Columns {
-			c, ref := s.column(ddl.ColumnRef{Table: t.Name, Column: planned.Name})
-			if c != nil && planned.HasDefault && !c.HasDefault && !c.Generated && slices.Contains(t.PrimaryKey, planned.Name) {
-				found.detached = append(found.detached, plan.Finding{
-					Kind: MissingDefault, Severity: plan.Error, Object: ref.String(),
-					Problem: "the key has lost the default that the plan gave it", Fix: "set the default again",
-				})
-			}
-		}
-	}
-	found.scans, err = s.scanGenerators(ctx, found.live, nil)
-	return found, err
-}
-
-// keysOfHeadroom returns how far the source's keys rise in g's headroom.
-func keysOfHeadroom(g plan.Generator) int64 {
-	step := int64(1)
-	if g.Source != nil {
-		step = max(g.Source.Increment, 1)
-	}
-	return min(g.Headroom, math.MaxInt64/step) * step
-}
-
-func notCreated(object, kind string) plan.Finding {
-	return plan.Finding{
-		Kind: plan.NotCarried, Severity: plan.Error, Object: object,
-		Problem: "the database does not have this " + kind + " of the plan", Fix: "run Create",
-	}
-}
-
-// checkGenerators returns a finding for each generator of the plan that is
-// missing, no longer feeds its key, or can issue a key that is stored.
-func checkGenerators(ctx context.Context, db *spannerdb.Database, p *plan.Plan) ([]plan.Finding, error) {
-	found, err := scanPlanned(ctx, db, p)
-	if err != nil {
-		return nil, err
-	}
-	return found.findings(p), nil
-}
-
-func (found *plannedScan) findings(p *plan.Plan) []plan.Finding {
-	findings := slices.Concat(found.missing, found.detached)
-	for i, scan := range found.scans {
-		if scan.collision == nil {
-			continue
-		}
-		if _, spared, _ := (remedy{ahead: scan.ahead, spareOdd: p.Source == schema.MySQL}).mend(scan); !spared {
-			findings = append(findings, plan.Finding{
-				Kind: KeyCollision, Severity: plan.Error, Object: found.live[i].Name,
-				Problem: scan.collision.String(), Fix: "run Seal",
-			})
-		}
-	}
-	return findings
 }

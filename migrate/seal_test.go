@@ -72,7 +72,7 @@ func TestSealAfterAnotherLoader(t *testing.T) {
 		if g := sealed["doc_no"]; g.Options.Skip.Min() != 1 || g.Options.Skip.Max() < 6000 || g.Options.Skip.Max() > 12000 || g.Counter != 1 {
 			b.Errorf("serial keys: %+v", g)
 		}
-		if g := sealed["parcel.id"]; g.Counter != 1+plan.DefaultHeadroom {
+		if g := sealed["parcel.id"]; g.Counter != 2*plan.DefaultHeadroom {
 			b.Errorf("reversed keys: %+v", g)
 		}
 		for range 2 { // the keys drawn since are the generators' own

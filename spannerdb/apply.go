@@ -17,6 +17,9 @@ import (
 
 // DDLOptions adjusts [ApplyDDL].
 type DDLOptions struct {
+	// Rewind lets a restart move a counter back, so that keys repeat.
+	Rewind bool
+
 	// Progress is called at the start, and whenever more statements have been applied.
 	Progress func(Progress)
 }
@@ -58,11 +61,15 @@ func (e *DDLError) Unwrap() error { return e.Err }
 // batches as production's limits allow, and applies none twice if a reply is lost.
 // It stops at the first failure, which is a [*DDLError]; what came before stays.
 //
+// It never moves a counter back. A restart is sent by itself, in turn with those
+// of other callers, and refused with [ErrRewind] unless it lies past the
+// generator's position. Leave room for the keys drawn while it is on its way.
+//
 // The emulator gets one statement at a time, since before version 1.5.30 a batch
 // of several sets every counter in the database back to its start.
 func ApplyDDL(ctx context.Context, db *Database, statements []string, opts DDLOptions) error {
-	if db == nil || db.Client == nil || db.Admin == nil {
-		return errNoClient
+	if err := db.checkAdmin(); err != nil {
+		return err
 	}
 	reported := -1
 	report := func(done int) {
@@ -73,30 +80,52 @@ func ApplyDDL(ctx context.Context, db *Database, statements []string, opts DDLOp
 	}
 	report(0)
 	for done := 0; done < len(statements); {
-		batch := statements[done : done+1]
-		if !onEmulator() {
-			batch = nextBatch(statements[done:])
-		}
-		change := schemaChange{db: db, id: "keyspan_" + strings.ToLower(rand.Text()), statements: batch}
-		if err := change.run(ctx, func(applied int) { report(done + applied) }); err != nil {
+		n, err := applyFirst(ctx, db, statements[done:], opts.Rewind, func(applied int) { report(done + applied) })
+		if err != nil {
 			err.Applied += done
 			return err
 		}
-		done += len(batch)
+		done += n
 		report(done)
 	}
 	return nil
+}
+
+// applyFirst applies as many of the statements as can go together, and returns their number.
+func applyFirst(ctx context.Context, db *Database, statements []string, rewind bool, report func(applied int)) (int, *DDLError) {
+	batch := statements[:1]
+	if !onEmulator() {
+		batch = nextBatch(statements)
+	}
+	for i := 0; i < len(batch) && !rewind; i++ {
+		switch r, ok := parseRestart(batch[i], db.Dialect); {
+		case ok && i == 0:
+			return 1, r.apply(ctx, db)
+		case ok:
+			batch = batch[:i]
+		}
+	}
+	return len(batch), newSchemaChange(db, batch).run(ctx, report)
 }
 
 // A schemaChange is one batch on its way. Its id lets it be found again after a lost reply.
 type schemaChange struct {
 	db         *Database
 	id         string
+	shared     bool // other callers may use the id too
 	statements []string
 
-	sent    bool                                 // a request may have arrived
-	op      *database.UpdateDatabaseDdlOperation // set once one is known to have
-	applied int
+	replyLost bool                                 // a request may have arrived, though it got no answer
+	found     bool                                 // its id was taken, by such a request or by another caller's
+	op        *database.UpdateDatabaseDdlOperation // set once it is known to exist
+	applied   int
+}
+
+// operationPrefix begins the id of each schema change.
+const operationPrefix = "keyspan_"
+
+func newSchemaChange(db *Database, statements []string) *schemaChange {
+	return &schemaChange{db: db, id: operationPrefix + strings.ToLower(rand.Text()), statements: statements}
 }
 
 func (c *schemaChange) name() string { return c.db.Path() + "/operations/" + c.id }
@@ -118,7 +147,7 @@ func (c *schemaChange) run(ctx context.Context, report func(applied int)) *DDLEr
 			return &DDLError{Applied: failed, Suspects: c.statements[failed : failed+1], Err: err}
 		case err == nil, c.op != nil && throttled(err):
 			lastAnswer = time.Now()
-		case !unanswered(err) && !throttled(err) && !emulatorBusy(err), time.Since(lastAnswer) > patience():
+		case !worthRetrying(err, time.Since(lastAnswer)):
 			return c.failure(err)
 		}
 	}
@@ -127,7 +156,7 @@ func (c *schemaChange) run(ctx context.Context, report func(applied int)) *DDLEr
 // failure describes an end other than the operation's own.
 func (c *schemaChange) failure(err error) *DDLError {
 	e := &DDLError{Applied: c.applied, Suspects: c.statements[c.applied:], Err: err}
-	if c.sent {
+	if c.op != nil || c.replyLost {
 		e.Operation = c.name()
 	}
 	return e
@@ -153,9 +182,9 @@ func (c *schemaChange) send(ctx context.Context) error {
 		c.op, err = c.db.Admin.UpdateDatabaseDdl(ctx, request, noRetry)
 		return err
 	})
-	if c.sent && spanner.ErrCode(err) == codes.AlreadyExists {
-		c.op, err = c.db.Admin.UpdateDatabaseDdlOperation(c.name()), nil
+	if spanner.ErrCode(err) == codes.AlreadyExists && (c.replyLost || c.shared) {
+		c.op, c.found, err = c.db.Admin.UpdateDatabaseDdlOperation(c.name()), true, nil
 	}
-	c.sent = c.sent || err == nil || unanswered(err) || ctx.Err() != nil
+	c.replyLost = c.replyLost || err != nil && (unanswered(err) || ctx.Err() != nil)
 	return explain(ctx, err)
 }

@@ -55,6 +55,7 @@ func TestBatchesKeepToTheLimit(t *testing.T) {
 		"indexes of new table": {slices.Concat(times(1, table), indexesOn("Order", 25)), []int{26}},
 		"perhaps an old table": {slices.Concat(times(1, perhapsOld), indexesOn("Order", 11)), []int{11, 1}},
 		"after a backfill":     {slices.Concat(times(1, table), indexesOn("old", 1), indexesOn("Order", 10)), []int{11, 1}},
+		"after another table":  {slices.Concat(times(1, table), times(1, numberTable("u")), indexesOn("Order", 11)), []int{12, 1}},
 		"no rows read": {slices.Concat(
 			times(11, table), times(11, ddl.CreateSequence{Name: "s"}), times(11, ddl.DropIndex{Name: "i"}),
 			times(11, ddl.AlterSequence{Name: "s", Change: ddl.Change{RestartCounter: 5}}),

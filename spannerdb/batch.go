@@ -28,19 +28,17 @@ var (
 // nextBatch returns the longest start of statements that production takes as one batch.
 func nextBatch(statements []string) []string {
 	var slow, size int
-	// An index needs no backfill if only quick statements stand between it and its CREATE TABLE.
-	empty := map[string]bool{}
+	var empty string // an index needs no backfill if only its like stand between it and its CREATE TABLE
 	for i, s := range statements {
 		table, index := createTable.FindStringSubmatch(s), createIndex.FindStringSubmatch(s)
-		quick := readsNoRows.MatchString(s) ||
-			table != nil && !references.MatchString(s) ||
-			index != nil && empty[strings.ToLower(index[1])]
-		if !quick {
-			slow++
-			clear(empty)
+		if index == nil || !strings.EqualFold(index[1], empty) {
+			empty = ""
+			if !readsNoRows.MatchString(s) && (table == nil || references.MatchString(s)) {
+				slow++
+			}
 		}
 		if table != nil && table[1] == "" { // with IF NOT EXISTS it may be an old table
-			empty[strings.ToLower(table[2])] = true
+			empty = table[2]
 		}
 		if size += len(s); i > 0 && (slow > maxSlowStatements || size > maxBatchBytes) {
 			return statements[:i]

@@ -1,17 +1,20 @@
 package spannerdb
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
 	"regexp"
+	"time"
 
 	"cloud.google.com/go/spanner"
 	database "cloud.google.com/go/spanner/admin/database/apiv1"
 	"cloud.google.com/go/spanner/admin/database/apiv1/databasepb"
 	instance "cloud.google.com/go/spanner/admin/instance/apiv1"
 	"cloud.google.com/go/spanner/admin/instance/apiv1/instancepb"
+	"github.com/googleapis/gax-go/v2"
 	"google.golang.org/api/option"
 	"google.golang.org/grpc/codes"
 
@@ -26,7 +29,7 @@ var ErrNoDatabase = errors.New("no such database")
 // from [DetectDialect].
 type Database struct {
 	Client  *spanner.Client
-	Admin   *database.DatabaseAdminClient // needed only to read or change DDL
+	Admin   *database.DatabaseAdminClient // needed to read or change DDL, and by [Watch]
 	Dialect ddl.Dialect
 
 	clientOptions []option.ClientOption
@@ -43,7 +46,7 @@ type OpenOptions struct {
 }
 
 // databasePath captures the instance's path, the project's path and the database's id.
-var databasePath = regexp.MustCompile(`^((projects/[^/\s]+)/instances/[^/\s]+)/databases/([a-z][a-z0-9_-]{0,28}[a-z0-9])$`)
+var databasePath = regexp.MustCompile(`^((projects/[\w.:-]+)/instances/[\w.-]+)/databases/([a-z][a-z0-9_-]{0,28}[a-z0-9])$`)
 
 // Open connects to the database projects/P/instances/I/databases/D, on the
 // emulator if SPANNER_EMULATOR_HOST is set. Close the result when done.
@@ -85,17 +88,33 @@ func (db *Database) open(ctx context.Context, path string, opts OpenOptions) (er
 	return err
 }
 
-// find asks whether the database exists. It is the first call to the server,
-// so it does not retry an emulator that is not there.
+// find asks whether the database exists, and waits while it is being created.
 func (db *Database) find(ctx context.Context, path string) error {
-	retry := retryThrottled
+	call := persist
 	if onEmulator() {
-		retry = noRetry
+		call = bounded // this is the first call, so an emulator that is not there is a mistake
 	}
-	return promptly(ctx, func(ctx context.Context) error {
-		_, err := db.Admin.GetDatabase(ctx, &databasepb.GetDatabaseRequest{Name: path}, retry)
-		return err
+	return await(ctx, func() (bool, error) {
+		var found *databasepb.Database
+		err := call(ctx, func(ctx context.Context) (err error) {
+			found, err = db.Admin.GetDatabase(ctx, &databasepb.GetDatabaseRequest{Name: path}, noRetry)
+			return err
+		})
+		return found.GetState() != databasepb.Database_CREATING, missingDatabase(err)
 	})
+}
+
+// await asks until it is told done, or an error.
+func await(ctx context.Context, ask func() (done bool, err error)) error {
+	pause := gax.Backoff{Initial: 500 * time.Millisecond, Max: 5 * time.Second}
+	for {
+		if done, err := ask(); done || err != nil {
+			return err
+		}
+		if err := gax.Sleep(ctx, pause.Pause()); err != nil {
+			return err
+		}
+	}
 }
 
 func (db *Database) create(ctx context.Context, path string, opts OpenOptions) error {
@@ -111,11 +130,27 @@ func (db *Database) create(ctx context.Context, path string, opts OpenOptions) e
 		request.CreateStatement = `CREATE DATABASE "` + id + `"`
 		request.DatabaseDialect = databasepb.DatabaseDialect_POSTGRESQL
 	}
-	op, err := db.Admin.CreateDatabase(ctx, request)
-	if err == nil {
-		_, err = op.Wait(ctx)
+	var op *database.CreateDatabaseOperation
+	err := persist(ctx, func(ctx context.Context) (err error) {
+		op, err = db.Admin.CreateDatabase(ctx, request, noRetry)
+		return err
+	})
+	if spanner.ErrCode(err) == codes.AlreadyExists { // by another caller, or a request whose reply was lost
+		return db.find(ctx, path)
 	}
-	if err != nil && spanner.ErrCode(err) != codes.AlreadyExists {
+	if err == nil {
+		err = await(ctx, func() (bool, error) {
+			var outcome error
+			err := persist(ctx, func(ctx context.Context) error {
+				if _, outcome = op.Poll(ctx, noRetry); op.Done() {
+					return nil
+				}
+				return outcome
+			})
+			return op.Done(), cmp.Or(err, outcome)
+		})
+	}
+	if err != nil {
 		return fmt.Errorf("creating it: %w", err)
 	}
 	return nil
@@ -141,13 +176,24 @@ func createInstance(ctx context.Context, project, instancePath string, opts []op
 }
 
 // Path returns projects/P/instances/I/databases/D.
-func (db *Database) Path() string { return db.Client.DatabaseName() }
+func (db *Database) Path() string {
+	if db == nil || db.Client == nil {
+		return ""
+	}
+	return db.Client.DatabaseName()
+}
 
 // ID returns the last part of Path.
-func (db *Database) ID() string { return path.Base(db.Path()) }
+func (db *Database) ID() string {
+	_, id := path.Split(db.Path())
+	return id
+}
 
 // Close closes both clients.
 func (db *Database) Close() {
+	if db == nil {
+		return
+	}
 	if db.Client != nil {
 		db.Client.Close()
 	}
@@ -170,17 +216,37 @@ func DetectDialect(ctx context.Context, client *spanner.Client) (ddl.Dialect, er
 
 var errNoClient = errors.New("spannerdb: the database or its client is nil; use Open")
 
+// check reports what db lacks for queries, as one filled in by hand may.
+func (db *Database) check() error {
+	switch {
+	case db == nil || db.Client == nil:
+		return errNoClient
+	case db.Dialect != ddl.GoogleSQL && db.Dialect != ddl.PostgreSQL:
+		return fmt.Errorf("spannerdb: database %q: its dialect is not set; use Open or DetectDialect", db.Path())
+	}
+	return nil
+}
+
+// checkAdmin is check for a call that needs the admin client too.
+func (db *Database) checkAdmin() error {
+	err := db.check()
+	if err == nil && db.Admin == nil {
+		return fmt.Errorf("spannerdb: database %q: its Admin client is nil; use Open", db.Path())
+	}
+	return err
+}
+
 func detectDialect(ctx context.Context, client *spanner.Client) (ddl.Dialect, error) {
 	const query = "SELECT option_value FROM information_schema.database_options WHERE option_name = 'database_dialect'"
 	var name string
-	err := promptly(ctx, func(ctx context.Context) error {
+	err := bounded(ctx, func(ctx context.Context) error {
 		return client.Single().Query(ctx, spanner.NewStatement(query)).Do(func(row *spanner.Row) error {
 			return row.Columns(&name)
 		})
 	})
 	switch {
 	case err != nil:
-		return 0, err
+		return 0, missingDatabase(err)
 	case name == databasepb.DatabaseDialect_GOOGLE_STANDARD_SQL.String():
 		return ddl.GoogleSQL, nil
 	case name == databasepb.DatabaseDialect_POSTGRESQL.String():

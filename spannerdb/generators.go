@@ -95,12 +95,12 @@ func (g Generator) state() ddl.Expr {
 // reads the DDL, since INFORMATION_SCHEMA shows neither the form of a sequence
 // nor, in every dialect, the options of an identity column.
 func ReadSchema(ctx context.Context, db *Database) (*Schema, error) {
-	if db == nil || db.Client == nil || db.Admin == nil {
-		return nil, errNoClient
+	if err := db.checkAdmin(); err != nil {
+		return nil, err
 	}
 	var reply *databasepb.GetDatabaseDdlResponse
-	err := promptly(ctx, func(ctx context.Context) (err error) {
-		reply, err = db.Admin.GetDatabaseDdl(ctx, &databasepb.GetDatabaseDdlRequest{Database: db.Path()}, retryThrottled)
+	err := persist(ctx, func(ctx context.Context) (err error) {
+		reply, err = db.Admin.GetDatabaseDdl(ctx, &databasepb.GetDatabaseDdlRequest{Database: db.Path()}, noRetry)
 		return err
 	})
 	var s *Schema
@@ -108,7 +108,7 @@ func ReadSchema(ctx context.Context, db *Database) (*Schema, error) {
 		s, err = parseSchema(reply.GetStatements(), db.Dialect)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("spannerdb: schema of %s: %w", db.ID(), err)
+		return nil, fmt.Errorf("spannerdb: schema of %s: %w", db.ID(), missingDatabase(err))
 	}
 	return s, nil
 }
@@ -120,10 +120,20 @@ const statesPerQuery = 200
 // that has not been drawn from. It draws no key. On the emulator the state is
 // the next counter; in production it is a high-water mark over several.
 func ReadStates(ctx context.Context, db *Database, generators []Generator) ([]int64, error) {
-	if db == nil || db.Client == nil {
-		return nil, errNoClient
+	if err := db.check(); err != nil {
+		return nil, err
 	}
 	states := make([]int64, 0, len(generators))
+	collect := func(row *spanner.Row) error {
+		for i := range row.Size() {
+			var state spanner.NullInt64
+			if err := row.Column(i, &state); err != nil {
+				return err
+			}
+			states = append(states, state.Int64)
+		}
+		return nil
+	}
 	for batch := range slices.Chunk(generators, statesPerQuery) {
 		calls := make([]string, len(batch))
 		for i, g := range batch {
@@ -132,21 +142,10 @@ func ReadStates(ctx context.Context, db *Database, generators []Generator) ([]in
 				return nil, fmt.Errorf("spannerdb: state of %q: %w", g.Name, err)
 			}
 		}
-		limited, cancel := context.WithTimeout(ctx, patience())
 		query := spanner.NewStatement("SELECT " + strings.Join(calls, ", "))
-		err := db.Client.Single().Query(limited, query).Do(func(row *spanner.Row) error {
-			for i := range row.Size() {
-				var state spanner.NullInt64
-				if err := row.Column(i, &state); err != nil {
-					return err
-				}
-				states = append(states, state.Int64)
-			}
-			return nil
-		})
-		cancel()
+		err := bounded(ctx, func(ctx context.Context) error { return db.Client.Single().Query(ctx, query).Do(collect) })
 		if err != nil {
-			return nil, fmt.Errorf("spannerdb: generators' states in %s: %w", db.ID(), explain(ctx, err))
+			return nil, fmt.Errorf("spannerdb: generators' states in %s: %w", db.ID(), err)
 		}
 	}
 	return states, nil

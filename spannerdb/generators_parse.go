@@ -16,9 +16,9 @@ import (
 // What might change the keys a generator issues is never guessed at.
 type schemaParser struct {
 	Schema
-	postgreSQL bool
-	tables     map[string]int // by lower-case name, as Spanner's namespace ignores case
-	draws      []draw
+	dialect ddl.Dialect
+	tables  map[string]int // by lower-case name, as Spanner's namespace ignores case
+	draws   []draw
 }
 
 // A draw is a column's default that calls a sequence.
@@ -29,11 +29,8 @@ type draw struct {
 }
 
 func parseSchema(statements []string, d ddl.Dialect) (*Schema, error) {
-	s := schemaParser{postgreSQL: d == ddl.PostgreSQL, tables: map[string]int{}}
-	syntax := sqllex.GoogleSQL()
-	if s.postgreSQL {
-		syntax = sqllex.Postgres()
-	}
+	s := schemaParser{dialect: d, tables: map[string]int{}}
+	syntax := syntaxOf(d)
 	for _, statement := range statements {
 		tokens, err := sqllex.Tokenize(statement, syntax)
 		if err == nil {
@@ -44,6 +41,13 @@ func parseSchema(statements []string, d ddl.Dialect) (*Schema, error) {
 		}
 	}
 	return &s.Schema, s.attachDraws()
+}
+
+func syntaxOf(d ddl.Dialect) sqllex.Syntax {
+	if d == ddl.PostgreSQL {
+		return sqllex.Postgres()
+	}
+	return sqllex.GoogleSQL()
 }
 
 func (s *schemaParser) statement(p phrase) error {
@@ -73,7 +77,7 @@ func (s *schemaParser) statement(p phrase) error {
 // newName moves past the name of the object that a statement creates.
 func (s *schemaParser) newName(p *phrase) string {
 	p.take("IF", "NOT", "EXISTS")
-	name := s.withoutPublic(p.name())
+	name := withoutPublic(p.name(), s.dialect)
 	if schema, _, ok := strings.Cut(name, "."); ok {
 		s.addSchema(schema) // the emulator prints no CREATE SCHEMA in GoogleSQL
 	}
@@ -86,15 +90,15 @@ func (s *schemaParser) addSchema(name string) {
 	}
 }
 
-func (s *schemaParser) withoutPublic(name string) string {
-	if s.postgreSQL {
+func withoutPublic(name string, d ddl.Dialect) string {
+	if d == ddl.PostgreSQL {
 		return strings.TrimPrefix(name, "public.")
 	}
 	return name
 }
 
 func (s *schemaParser) lookUp(table string) *Table {
-	if i, ok := s.tables[strings.ToLower(s.withoutPublic(table))]; ok {
+	if i, ok := s.tables[strings.ToLower(withoutPublic(table, s.dialect))]; ok {
 		return &s.Tables[i]
 	}
 	return nil
@@ -116,7 +120,7 @@ func (s *schemaParser) index(p phrase) {
 
 func (s *schemaParser) sequence(p phrase) (err error) {
 	g := Generator{Name: s.newName(&p), Form: ddl.ClauseForm}
-	if !s.postgreSQL && (len(p) == 0 || p.take("OPTIONS")) { // with no settings, either form alters it
+	if s.dialect == ddl.GoogleSQL && (len(p) == 0 || p.take("OPTIONS")) { // with no settings, either form alters it
 		g.Form = ddl.OptionsForm
 		p = p.brackets()
 	}

@@ -29,7 +29,7 @@ func (s *schemaParser) table(p phrase) error {
 	}
 	t.Parent = s.interleave(p)
 	for _, name := range t.PrimaryKey {
-		if c := t.Column(name); c != nil && s.postgreSQL {
+		if c := t.Column(name); c != nil && s.dialect == ddl.PostgreSQL {
 			c.NotNull = true
 		}
 	}
@@ -97,7 +97,7 @@ func (s *schemaParser) column(t *Table, p phrase) error {
 	c.Array = p.take("ARRAY", "<")
 	typeName := strings.ToLower(p.name())
 	c.Type = columnTypes[typeName]
-	isIdentity := s.postgreSQL && strings.Contains(typeName, "serial") && c.Type == ddl.Int64
+	isIdentity := s.dialect == ddl.PostgreSQL && strings.Contains(typeName, "serial") && c.Type == ddl.Int64
 	var settings phrase
 	for len(p) > 0 {
 		switch {
@@ -148,7 +148,7 @@ func (s *schemaParser) columnDefault(c *Column, ref ddl.ColumnRef, expr phrase) 
 		case p.take("GET_NEXT_SEQUENCE_VALUE", "SEQUENCE"):
 			draws = append(draws, draw{sequence: p.name(), column: ref})
 		case len(p) > 1 && p[1].Kind == sqllex.String && p.take("nextval"):
-			draws = append(draws, draw{sequence: s.withoutPublic(strings.ReplaceAll(p[0].Text, `"`, "")), column: ref})
+			draws = append(draws, draw{sequence: withoutPublic(strings.ReplaceAll(p[0].Text, `"`, ""), s.dialect), column: ref})
 			p.skip()
 		case p.take("GENERATE_UUID"), p.take("NEW_UUID"), p.take("gen_random_uuid"), p.take("spanner", ".", "generate_uuid"):
 			uuids++

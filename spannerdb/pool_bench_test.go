@@ -64,11 +64,11 @@ func compare(b *testing.B, callers int, source sequence.Source, other nextFunc) 
 	b.ReportMetric(100*waits/issued, "%waited")
 }
 
-func benchSequence(b *testing.B, d ddl.Dialect) (*spannertest.Database, *spannerdb.Sequence) {
+func benchSequence(b *testing.B, d ddl.Dialect) (*spannertest.Database, *spannerdb.Source) {
 	b.Helper()
 	db := spannertest.New(b, d)
 	createOrders(b, db, sequence.Options{})
-	source, err := spannerdb.NewSequence(db.Database, "ids")
+	source, err := spannerdb.NewSource(db.Database, "ids")
 	testserver.Require(b, err)
 	return db, source
 }

@@ -36,11 +36,28 @@ func unanswered(err error) bool {
 // five admin calls a second, polls included, and the admin client retries none that it refuses.
 func throttled(err error) bool { return spanner.ErrCode(err) == codes.ResourceExhausted }
 
-// retryThrottled is an admin client's own retries, and those of a throttled call.
-var retryThrottled = gax.WithRetry(func() gax.Retryer {
-	pause := gax.Backoff{Initial: time.Second, Max: 10 * time.Second}
-	return gax.OnErrorFunc(pause, func(err error) bool { return unanswered(err) || throttled(err) })
-})
+// worthRetrying reports whether to repeat an admin call that has failed for that long.
+func worthRetrying(err error, failing time.Duration) bool {
+	if throttled(err) {
+		return failing < 2*patience() // the limit is an average over 100 seconds
+	}
+	return (unanswered(err) || emulatorBusy(err)) && failing < patience()
+}
+
+// persist makes an admin call that is safe to repeat, and that passes noRetry.
+// When it gives up the error is the server's, where the client's would be a deadline.
+func persist(ctx context.Context, call func(context.Context) error) error {
+	pause := gax.Backoff{Initial: 500 * time.Millisecond, Max: patience() / 5}
+	for began := time.Now(); ; {
+		err := bounded(ctx, call)
+		if !worthRetrying(err, time.Since(began)) {
+			return err
+		}
+		if err := gax.Sleep(ctx, pause.Pause()); err != nil {
+			return err
+		}
+	}
+}
 
 // says reports whether err has the code, and the text in its message.
 func says(err error, code codes.Code, text string) bool {
@@ -59,8 +76,8 @@ func bounded(ctx context.Context, call func(context.Context) error) error {
 // the server falls silent for a minute (ten seconds on the emulator). The error
 // then says so. Spanner's client would instead retry until ctx ends.
 func Watch(ctx context.Context, db *Database, f func(context.Context) error) error {
-	if db == nil || db.Client == nil || db.Admin == nil {
-		return errNoClient
+	if err := db.checkAdmin(); err != nil {
+		return err
 	}
 	if f == nil {
 		return errors.New("spannerdb: the function to watch is nil")
@@ -99,9 +116,8 @@ func (db *Database) awaitSilence(ctx context.Context, limit time.Duration) error
 	}
 }
 
-// promptly is bounded for a call in which only the database can be missing.
-func promptly(ctx context.Context, call func(context.Context) error) error {
-	err := bounded(ctx, call)
+// missingDatabase marks the error of a call in which only the database can be missing.
+func missingDatabase(err error) error {
 	if spanner.ErrCode(err) == codes.NotFound {
 		return fmt.Errorf("%w: %w", ErrNoDatabase, err)
 	}

@@ -20,28 +20,31 @@ import (
 // maxKeysPerQuery is the longest array that GENERATE_ARRAY makes.
 const maxKeysPerQuery = 16_000
 
-// A Sequence draws from a sequence in Spanner, thousands of keys a round trip.
+// A source draws from a sequence in Spanner, thousands of keys a round trip.
 // It is a [sequence.TxSource], and safe for concurrent use.
-type Sequence struct {
+type source struct {
 	db      *Database
 	name    string
 	sql     string
 	reached atomic.Int64 // the latest counter drawn, or zero
 }
 
-// NewPool returns a pool of keys from the named sequence. Close it before db.
+// NewPool returns a pool of keys from the named sequence. Whether that exists
+// shows at the first draw. Close the pool before db.
+//
+// The pool's NextIn takes a *spanner.ReadWriteTransaction or a
+// *spanner.ReadWriteStmtBasedTransaction on the same database.
 func NewPool(db *Database, name string, opts sequence.PoolOptions) (*sequence.Pool, error) {
-	source, err := NewSequence(db, name)
+	s, err := newSource(db, name)
 	if err != nil {
 		return nil, err
 	}
-	return sequence.NewPool(source, opts)
+	return sequence.NewPool(s, opts)
 }
 
-// NewSequence returns the named sequence. Whether it exists shows at the first draw.
-func NewSequence(db *Database, name string) (*Sequence, error) {
-	if db == nil || db.Client == nil {
-		return nil, errNoClient
+func newSource(db *Database, name string) (*source, error) {
+	if err := db.check(); err != nil {
+		return nil, err
 	}
 	next, err := ddl.NextValue{Sequence: name}.SQL(db.Dialect)
 	if err != nil {
@@ -51,12 +54,12 @@ func NewSequence(db *Database, name string) (*Sequence, error) {
 	if db.Dialect == ddl.PostgreSQL {
 		rows = "unnest($1::boolean[])" // the emulator has no generate_series
 	}
-	return &Sequence{db: db, name: name, sql: "SELECT " + next + " FROM " + rows}, nil
+	return &source{db: db, name: name, sql: "SELECT " + next + " FROM " + rows}, nil
 }
 
 // Draw implements [sequence.Source], in a transaction of its own. It may be
 // called while the caller has one open.
-func (s *Sequence) Draw(ctx context.Context, dst []int64) (n int, err error) {
+func (s *source) Draw(ctx context.Context, dst []int64) (n int, err error) {
 	err = s.db.apart(ctx, func(client *spanner.Client) error {
 		pause, began := spanner.DefaultRetryBackoff, time.Now()
 		for {
@@ -74,12 +77,12 @@ func (s *Sequence) Draw(ctx context.Context, dst []int64) (n int, err error) {
 
 // OnDemand implements [sequence.OnDemandSource]. It is true only for the
 // PostgreSQL dialect on the emulator, which cannot safely draw beside another query.
-func (s *Sequence) OnDemand() bool { return s.db.fragileNextval() }
+func (s *source) OnDemand() bool { return s.db.fragileNextval() }
 
 // attempt draws in one transaction, and returns no keys unless they are safe to
 // use. The client's own retry loop will not do: on the emulator it would go on
 // for as long as the caller's transaction, which may be waiting for these keys.
-func (s *Sequence) attempt(ctx context.Context, client *spanner.Client, dst []int64) (int, error) {
+func (s *source) attempt(ctx context.Context, client *spanner.Client, dst []int64) (int, error) {
 	var tx *spanner.ReadWriteStmtBasedTransaction
 	err := bounded(ctx, func(ctx context.Context) (err error) {
 		tx, err = spanner.NewReadWriteStmtBasedTransaction(ctx, client)
@@ -112,10 +115,8 @@ type querier interface {
 	BufferWrite([]*spanner.Mutation) error
 }
 
-// DrawIn implements [sequence.TxSource]. The transaction is a
-// *spanner.ReadWriteTransaction or a *spanner.ReadWriteStmtBasedTransaction on
-// the sequence's database.
-func (s *Sequence) DrawIn(ctx context.Context, tx sequence.Tx, dst []int64) (n int, err error) {
+// DrawIn implements [sequence.TxSource].
+func (s *source) DrawIn(ctx context.Context, tx sequence.Tx, dst []int64) (n int, err error) {
 	q, ok := tx.(querier)
 	if v := reflect.ValueOf(tx); !ok || v.Kind() == reflect.Pointer && v.IsNil() {
 		return 0, s.describe(fmt.Errorf("this %T is not an open read-write transaction; outside one, call Next", tx))
@@ -125,7 +126,7 @@ func (s *Sequence) DrawIn(ctx context.Context, tx sequence.Tx, dst []int64) (n i
 }
 
 // fill draws into dst. After an error other than exhaustion it returns no keys.
-func (s *Sequence) fill(ctx context.Context, tx querier, dst []int64) (n int, err error) {
+func (s *source) fill(ctx context.Context, tx querier, dst []int64) (n int, err error) {
 	most, progressed := maxKeysPerQuery, time.Now()
 	for n < len(dst) {
 		part := dst[n : n+min(len(dst)-n, most, s.safeCount())]
@@ -149,7 +150,7 @@ func (s *Sequence) fill(ctx context.Context, tx querier, dst []int64) (n int, er
 
 // safeCount is how many keys one query may ask for. A query that runs past the
 // sequence's end loses all its keys, so the first asks for one, to see where it stands.
-func (s *Sequence) safeCount() int {
+func (s *source) safeCount() int {
 	reached := s.reached.Load()
 	if reached == 0 {
 		return 1
@@ -158,7 +159,7 @@ func (s *Sequence) safeCount() int {
 }
 
 // query fills dst in one round trip, in the order of the counters.
-func (s *Sequence) query(ctx context.Context, tx querier, dst []int64) error {
+func (s *source) query(ctx context.Context, tx querier, dst []int64) error {
 	var count any = int64(len(dst))
 	if s.db.Dialect == ddl.PostgreSQL {
 		count = make([]bool, len(dst))
@@ -183,7 +184,7 @@ func (s *Sequence) query(ctx context.Context, tx querier, dst []int64) error {
 }
 
 // describe keeps err in the chain, where the client looks for an abort to retry.
-func (s *Sequence) describe(err error) error {
+func (s *source) describe(err error) error {
 	if err == nil {
 		return nil
 	}

@@ -137,7 +137,7 @@ func TestPoolsInsideManyTransactions(t *testing.T) {
 }
 
 // onlyInTx never completes a fetch, so that every key is drawn in the caller's transaction.
-type onlyInTx struct{ *spannerdb.Sequence }
+type onlyInTx struct{ *spannerdb.Source }
 
 func (onlyInTx) Draw(ctx context.Context, _ []int64) (int, error) {
 	<-ctx.Done()
@@ -154,7 +154,7 @@ func TestNextInWhenTheCallersTransactionIsRetried(t *testing.T) {
 		}
 		return call()
 	})
-	source, err := spannerdb.NewSequence(faulty, "ids")
+	source, err := spannerdb.NewSource(faulty, "ids")
 	testserver.Require(t, err)
 	pool, err := sequence.NewPool(onlyInTx{source}, sequence.PoolOptions{})
 	testserver.Require(t, err)
@@ -184,7 +184,7 @@ func TestAFaultInsideTheCallersTransaction(t *testing.T) {
 			return open(ctx, desc, conn, method, opts...)
 		}
 		faulty := mustOpen(t, db.Path, spannerdb.OpenOptions{ClientOptions: []option.ClientOption{option.WithGRPCDialOption(grpc.WithChainStreamInterceptor(inject))}})
-		source, err := spannerdb.NewSequence(faulty, "ids")
+		source, err := spannerdb.NewSource(faulty, "ids")
 		testserver.Require(t, err)
 
 		aborted := status.Error(codes.Aborted, "wounded")
@@ -292,7 +292,7 @@ func TestPoolErrorsNameTheCause(t *testing.T) {
 			_, err := pool.NextIn(ctx, tx)
 			return err
 		}), "not found")
-		source, err := spannerdb.NewSequence(db.Database, "ids")
+		source, err := spannerdb.NewSource(db.Database, "ids")
 		testserver.Require(t, err)
 		for _, tx := range []sequence.Tx{nil, (*spanner.ReadWriteTransaction)(nil), db.Client, db.Client.Single()} {
 			_, err := source.DrawIn(t.Context(), tx, make([]int64, 1))

@@ -10,6 +10,8 @@ import (
 // Transact is db.Client.ReadWriteTransaction, except that many goroutines can
 // call it at once on the emulator too. There, transactions that share a client
 // end each other with errors that the client does not retry.
+//
+// If db has an Admin client, it fails as [Watch] does when the server falls silent.
 func Transact(ctx context.Context, db *Database, f func(context.Context, *spanner.ReadWriteTransaction) error) error {
 	switch {
 	case db == nil || db.Client == nil:
@@ -17,8 +19,14 @@ func Transact(ctx context.Context, db *Database, f func(context.Context, *spanne
 	case f == nil:
 		return errors.New("spannerdb: the transaction's function is nil")
 	}
-	return db.apart(ctx, func(client *spanner.Client) error {
-		_, err := client.ReadWriteTransaction(ctx, f)
-		return err
-	})
+	transact := func(ctx context.Context) error {
+		return db.apart(ctx, func(client *spanner.Client) error {
+			_, err := client.ReadWriteTransaction(ctx, f)
+			return err
+		})
+	}
+	if db.Admin == nil {
+		return transact(ctx)
+	}
+	return explain(ctx, watch(ctx, db, transact))
 }
