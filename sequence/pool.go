@@ -80,11 +80,8 @@ func (p *Pool) Next(ctx context.Context) (int64, error) {
 func (p *Pool) Fill(ctx context.Context, dst []int64) (n int, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err := p.usable(ctx); err != nil {
+	if n, err = p.begin(ctx, dst); err != nil {
 		return 0, err
-	}
-	if n = p.take(dst); n < len(dst) {
-		p.stats.Waits++
 	}
 	for n < len(dst) {
 		failure := p.await(ctx, len(dst)-n)
@@ -117,7 +114,12 @@ func (p *Pool) FillIn(ctx context.Context, tx Tx, dst []int64) (n int, err error
 	if !ok || p.onDemand {
 		return p.Fill(ctx, dst)
 	}
-	if n, err = p.takeReady(ctx, dst); err != nil || n == len(dst) {
+	p.mu.Lock()
+	if n, err = p.begin(ctx, dst); err == nil {
+		p.fetchAhead()
+	}
+	p.mu.Unlock()
+	if err != nil || n == len(dst) {
 		return n, err
 	}
 	// Only what is missing is drawn, so no key outlives an attempt that aborts.
@@ -155,21 +157,18 @@ func (p *Pool) Close() {
 	}
 }
 
-// takeReady hands out what is in stock, without waiting.
-func (p *Pool) takeReady(ctx context.Context, dst []int64) (n int, err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+// begin starts a call by handing out what is in stock. Like usable, take,
+// await, fetchAhead and startFetch, it is called with p.mu held.
+func (p *Pool) begin(ctx context.Context, dst []int64) (n int, err error) {
 	if err := p.usable(ctx); err != nil {
 		return 0, err
 	}
 	if n = p.take(dst); n < len(dst) {
 		p.stats.Waits++
 	}
-	p.fetchAhead()
 	return n, nil
 }
 
-// usable, take, await, fetchAhead and startFetch are called with p.mu held.
 func (p *Pool) usable(ctx context.Context) error {
 	switch {
 	case p.closed:
