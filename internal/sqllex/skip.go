@@ -172,14 +172,16 @@ func (l *Lexer) RestOfLine() (string, error) {
 }
 
 // SkipCopyData passes over the rest of the line and the rows of a COPY ... FROM
-// stdin, through the line \. that ends them.
-func (l *Lexer) SkipCopyData() error {
+// stdin, through the line \. that ends them. It reports whether there was a row.
+func (l *Lexer) SkipCopyData() (hadRows bool, err error) {
 	l.start = l.pos
+	l.span(&lineSet)
+	hadRows = !l.hasPrefix("\n\\.") && !l.hasPrefix("\r\n\\.")
 	for l.seekPast("\n\\.") {
 		if l.span(&blankSet); !l.more() || !lineSet[l.peek(0)] {
-			return l.err
+			return hadRows, l.err
 		}
 	}
 	l.fail(`the text ends before the line \. that closes these rows`)
-	return l.err
+	return hadRows, l.err
 }

@@ -98,7 +98,7 @@ const oracleTrigger = "CREATE SEQUENCE s; CREATE TABLE t (a int); CREATE TRIGGER
 
 func TestDerivedTablesAreListedAsSkipped(t *testing.T) {
 	s := read(t, pg, "CREATE TABLE gone AS SELECT 1; DROP TABLE gone;\nCREATE TABLE a AS SELECT 1;\nALTER TABLE a RENAME TO b")
-	equal(t, s.Skipped, []schema.Skipped{{What: "CREATE TABLE AS", Object: "b", Line: 2, Count: 1, Definition: true}})
+	equal(t, s.Skipped, []schema.Skipped{{What: "CREATE TABLE AS", Object: "b", Line: 2, Count: 1, Definition: true, Rows: true}})
 }
 
 func TestLaterStatementsChangeTheModel(t *testing.T) {
@@ -121,7 +121,7 @@ var badScripts = []struct {
 	{pg, "CREATE TABLE t (a int ‸AUTO_INCREMENT)", "postgres dialect"},
 	{pg, "CREATE TABLE t (a int DEFAULT ‸NOT NULL)", "an expression"},
 	{pg, "CREATE TABLE t (a int PRIMARY KEY, ‸PRIMARY KEY (a))", "already has a primary key"},
-	{pg, "CREATE TABLE t (a int, b daterange, PRIMARY KEY (a, b ‸WITHOUT OVERLAPS))", "WITHOUT"},
+	{my, "CREATE TABLE t (a int, b date, ‸PRIMARY KEY (a, b WITHOUT OVERLAPS))", `no period "b"`},
 	{pg, "CREATE TABLE t (a int); CREATE TABLE ‸t (b int)", "already declared"},
 	{pg, "CREATE TABLE t AS SELECT 1 a; ALTER TABLE t ADD ‸PRIMARY KEY (a)", "columns of t"},
 	{pg, "SELECT 1 a INTO t; CREATE UNIQUE INDEX ‸i ON t (a)", "columns of t"},

@@ -27,6 +27,9 @@ func FuzzRead(f *testing.F) {
 	for _, c := range sameSchemas {
 		f.Add(c.script, uint8(c.dialect))
 	}
+	for _, c := range newerScripts {
+		f.Add(c.script, uint8(c.dialect))
+	}
 	for _, c := range badScripts {
 		f.Add(c.script, uint8(c.dialect))
 	}

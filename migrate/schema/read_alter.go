@@ -150,7 +150,7 @@ func (p *parser) addAction(a *alteration) {
 	}
 	switch {
 	case p.accept("SYSTEM VERSIONING"):
-		p.noteDefinition("SYSTEM VERSIONING", t.name)
+		p.keepHistory(t)
 	case p.dialect == SQLServer:
 		p.each(element)
 	default:
@@ -170,7 +170,9 @@ func (p *parser) dropAction(a *alteration) {
 	}
 	optional := p.ifExists()
 	switch {
-	case kind == "SYSTEM VERSIONING" || kind == "PERIOD FOR _":
+	case kind == "SYSTEM VERSIONING":
+		t.historyAt = 0
+	case kind == "PERIOD FOR _":
 	case kind == "PRIMARY KEY":
 		p.dropIndex(p.mustKey(t, at, t.primaryKey()))
 	case kind == "" && p.dialect == Oracle && p.accept("UNIQUE"):
@@ -268,13 +270,7 @@ func (p *parser) alterConstraint(a *alteration) bool {
 	case p.accept("VALIDATE CONSTRAINT"):
 		p.setEnforced(t, p.name(), true)
 	case p.which("ALTER CONSTRAINT", "ALTER CHECK", "MODIFY CONSTRAINT") != "":
-		name := p.name()
-		s := p.constraintState()
-		if fk := p.findForeignKey(t, name.name); fk != nil && p.dialect == Postgres {
-			fk.Deferrable, fk.Unenforced = s.deferrable, fk.Unenforced || s.unenforced
-		} else {
-			p.setEnforced(t, name, !s.unenforced)
-		}
+		p.restateConstraint(t, p.name())
 	case p.dialect == Oracle && (p.is("ENABLE") || p.is("DISABLE")):
 		enforced, at := !p.constraintState().unenforced, p.peek()
 		switch {
@@ -293,6 +289,24 @@ func (p *parser) alterConstraint(a *alteration) bool {
 		return false
 	}
 	return true
+}
+
+// restateConstraint reads a new state. In PostgreSQL, what it leaves unsaid stays.
+func (p *parser) restateConstraint(t *table, name mention) {
+	if c := p.constrainedColumn(t, name.name); c != nil && (p.is("INHERIT") || p.is("NO INHERIT")) {
+		if c.heirsNull = p.which("INHERIT", "NO INHERIT") != "INHERIT"; c.NotNull {
+			p.setNotNull(t, c, true)
+		}
+		return
+	}
+	s := p.constraintState()
+	fk := p.findForeignKey(t, name.name)
+	if fk == nil || p.dialect != Postgres || s.unenforced || s.saidEnforced {
+		p.setEnforced(t, name, !s.unenforced)
+	}
+	if fk != nil && s.saidTiming {
+		fk.Deferrable = s.deferrable
+	}
 }
 
 // sqlServerCheck reads [NO]CHECK CONSTRAINT. Turning a constraint on checks the

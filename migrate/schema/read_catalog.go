@@ -48,6 +48,8 @@ type table struct {
 	unmodelled []string // names of constraints that were passed over
 	encoding   encoding // the default for new columns
 	counter    *big.Int // MySQL's AUTO_INCREMENT=n
+	period     period
+	historyAt  int // the line from which MariaDB keeps its old rows, if it does
 
 	layout       Layout
 	partitioning *Partitioning
@@ -69,6 +71,7 @@ type column struct {
 	dateOnly    bool   // its DefaultCurrentTime has no time of day
 	defaultName string // of the constraint, in SQL Server
 	notNullName string
+	heirsNull   bool // its NOT NULL is NO INHERIT
 	saidNull    bool // in SQL Server, which overrides the rule of its type
 }
 
@@ -89,6 +92,7 @@ type foreignKey struct {
 type check struct {
 	Check
 	noInherit bool
+	notNull   bool // it stands for a NOT NULL that is yet to be validated
 }
 
 // draftOf returns enough of a table to read a layout against.
@@ -117,16 +121,6 @@ func without[T comparable](items []T, item T) []T {
 
 func (t *table) primaryKey() *index {
 	return first(t.indexes, func(x *index) bool { return x.Kind == IndexPrimary })
-}
-
-func (t *table) constraintNames() (names []string) {
-	for _, fk := range t.foreign {
-		names = append(names, fk.Name)
-	}
-	for _, c := range t.checks {
-		names = append(names, c.Name)
-	}
-	return names
 }
 
 // family returns t and every table that inherits from it or is a partition of it.
@@ -250,3 +244,10 @@ func (p *parser) line() int {
 
 // noteDefinition counts a definition that the model has no place for.
 func (p *parser) noteDefinition(what string, object Name) { p.note(what, object).Definition = true }
+
+// noteRows counts rows that no table of the model holds.
+func (p *parser) noteRows(what string, object Name) *Skipped {
+	entry := p.note(what, object)
+	entry.Definition, entry.Rows = true, true
+	return entry
+}

@@ -115,7 +115,7 @@ func (p *parser) backslashCommand() {
 		p.restricted = command == "restrict"
 	case "copy":
 		if slices.Contains(strings.Fields(strings.ToLower(strings.TrimSuffix(args, ";"))), "stdin") {
-			p.check(p.lex.SkipCopyData())
+			p.skipCopyData()
 		}
 	}
 	if end := strings.IndexFunc(command, func(r rune) bool { return !unicode.IsLetter(r) }); end >= 0 {

@@ -32,14 +32,10 @@ func (p *parser) tableConstraint(t *table) {
 		c.defaultName = name.name
 		p.accept("WITH VALUES")
 	case p.dialect == Postgres && p.accept("NOT NULL"):
-		column := p.name()
-		if !p.constraintState().unenforced {
-			p.later(func() {
-				c := p.mustColumn(t, column)
-				c.NotNull, c.notNullName = true, name.name
-			})
-		}
-	case p.is("EXCLUDE"), p.is("PERIOD FOR"), p.is("SCOPE FOR"):
+		p.notNullConstraint(t, name)
+	case p.is("PERIOD FOR"):
+		p.periodFor(t)
+	case p.is("EXCLUDE"), p.is("SCOPE FOR"):
 		p.noteDefinition(strings.ToUpper(p.look(0).Text)+" constraint", t.name)
 		t.unmodelled = append(t.unmodelled, name.name)
 		p.skipClause()
@@ -66,7 +62,7 @@ func (p *parser) columnConstraint(t *table, c *column, name mention) bool {
 		p.foreignKey(t, name)
 	case p.accept("FOREIGN KEY"), p.is("REFERENCES"):
 		fk := p.references(t, name, []mention{{c.Name, p.peek()}})
-		// MySQL before version 9 reads this form and then ignores it.
+		// MySQL before version 9 reads this form and then ignores it, and a script does not say its version.
 		fk.Unenforced = fk.Unenforced || p.dialect.IsMySQL()
 	default:
 		return false
@@ -75,7 +71,10 @@ func (p *parser) columnConstraint(t *table, c *column, name mention) bool {
 }
 
 // A state is what may follow any constraint.
-type state struct{ deferrable, unenforced, noInherit bool }
+type state struct {
+	deferrable, unenforced, noInherit bool
+	saidTiming, saidEnforced          bool
+}
 
 var constraintStates = phrases(`DEFERRABLE, INITIALLY DEFERRED, NOT DEFERRABLE, INITIALLY IMMEDIATE, NOT VALID, NOT ENFORCED,
 	ENFORCED, NO INHERIT, NOT FOR REPLICATION, NOVALIDATE, RELY, NORELY`)
@@ -90,7 +89,11 @@ func (p *parser) constraintState() (s state) {
 		case "":
 			return s
 		case "DEFERRABLE", "INITIALLY DEFERRED":
-			s.deferrable = true
+			s.deferrable, s.saidTiming = true, true
+		case "NOT DEFERRABLE", "INITIALLY IMMEDIATE":
+			s.saidTiming = true
+		case "ENFORCED":
+			s.saidEnforced = true
 		case "NOT VALID", "NOT ENFORCED", "NOVALIDATE", "DISABLE":
 			s.unenforced = true
 		case "NO INHERIT":
@@ -106,12 +109,14 @@ func (p *parser) checkConstraint(t *table, name mention) {
 	ck := &check{Check: Check{Name: name.name, Expr: p.sql(unwrap(p.bracketed()))}}
 	s := p.constraintState()
 	ck.Unenforced, ck.noInherit = s.unenforced || p.noCheck, s.noInherit
-	p.later(func() {
-		p.addCheck(t, ck)
-		for _, heir := range t.family()[1:] {
-			p.inheritCheck(heir, ck)
-		}
-	})
+	p.later(func() { p.addFamilyCheck(t, ck) })
+}
+
+func (p *parser) addFamilyCheck(t *table, ck *check) {
+	p.addCheck(t, ck)
+	for _, heir := range t.family()[1:] {
+		p.inheritCheck(heir, ck)
+	}
 }
 
 func (p *parser) addCheck(t *table, ck *check) {
@@ -137,7 +142,13 @@ func (p *parser) foreignKey(t *table, name mention) {
 		p.skipClause()
 		return
 	}
-	columns := p.nameList()
+	columns, temporal := p.referringColumns()
+	if temporal {
+		p.noteDefinition("PERIOD foreign key", t.name)
+		t.unmodelled = append(t.unmodelled, name.name)
+		p.skipClause()
+		return
+	}
 	fk := p.references(t, name, columns)
 	if !p.dialect.IsMySQL() {
 		return
@@ -238,7 +249,8 @@ func (p *parser) dropConstraint(t *table, name string) bool {
 	} else if p.same(c.defaultName, name) {
 		c.clearDefault()
 	} else {
-		c.NotNull, c.notNullName = false, ""
+		p.setNotNull(t, c, false)
+		c.notNullName, c.heirsNull = "", false
 	}
 	return true
 }
@@ -247,8 +259,14 @@ func (p *parser) dropConstraint(t *table, name string) bool {
 func (p *parser) setEnforced(t *table, name mention, enforced bool) {
 	if fk := p.findForeignKey(t, name.name); fk != nil {
 		fk.Unenforced = !enforced
-	} else if ck := p.findCheck(t, name.name); ck != nil {
-		ck.Unenforced = !enforced
+	} else if ck := p.findCheck(t, name.name); ck != nil && enforced && p.awaitingColumn(t, ck) != nil {
+		p.setNotNull(t, p.awaitingColumn(t, ck), true)
+	} else if ck != nil {
+		for _, member := range t.family() {
+			if inherited := p.findCheck(member, name.name); inherited != nil {
+				inherited.Unenforced = !enforced
+			}
+		}
 	} else if x := p.findIndex(t, name.name); x != nil {
 		x.Unenforced = !enforced
 	} else if c := p.constrainedColumn(t, name.name); c != nil {

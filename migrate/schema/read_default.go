@@ -1,8 +1,10 @@
 package schema
 
 import (
+	"encoding/hex"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/keyspan-go/keyspan/internal/sqllex"
 )
@@ -77,6 +79,16 @@ func (p *parser) bytesDefault(t Type, tokens []token) (Value, bool) {
 	return Value{}, false
 }
 
+// textDefault returns the text that bytes stand for in a text column, which is
+// how MySQL prints a default that has a character such as an emoji.
+func textDefault(c Column) (Value, bool) {
+	if c.Default.Value.Kind != ValueBytes || !c.Type.hasCharset() || c.Charset != "" && !strings.HasPrefix(c.Charset, "utf8") {
+		return Value{}, false
+	}
+	text, err := hex.DecodeString(c.Default.Value.Text)
+	return Value{ValueString, string(text)}, err == nil && utf8.Valid(text)
+}
+
 // clockIn returns, in upper case, the function or keyword that an expression
 // consists of, looking through a conversion to UTC.
 func (p *parser) clockIn(tokens []token) string {
@@ -109,7 +121,7 @@ func isNewUUID(tokens []token) bool {
 	} else if function == "uuid_to_bin" && len(args) > 0 {
 		function, args, _ = asCall(args[0])
 	}
-	return uuidFunctions[strings.ToUpper(function)] && len(args) == 0
+	return uuidFunctions[strings.ToUpper(function)] && (len(args) == 0 || function == "uuidv7") // which may shift its clock
 }
 
 // sequenceIn returns the first sequence that an expression draws from, if any,

@@ -1,6 +1,9 @@
 package schema
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A derived table takes its columns from a query or a type, so the script does
 // not list them. Such a table is mostly a backup or a staging copy, with no key.
@@ -57,12 +60,27 @@ func (p *parser) failColumnsUnknown(t *table, at token) {
 	p.failAt(at, "the script does not list all the columns of %s; %s", t.name, dumpInstead)
 }
 
-// noteDerivedTables lists those that the script leaves behind.
-func (p *parser) noteDerivedTables() {
+// noteUnlistedRows lists the derived tables and the histories that the script leaves behind.
+func (p *parser) noteUnlistedRows() {
 	for _, t := range p.tables.live() {
-		if t.isDerived() && !t.view.temporary {
+		switch {
+		case t.isDerived() && !t.view.temporary:
 			p.start.Line = t.view.derivedAt
-			p.noteDefinition("CREATE TABLE AS", t.name)
+			p.noteRows("CREATE TABLE AS", t.name)
+		case t.historyAt > 0:
+			p.start.Line = t.historyAt
+			p.noteRows("SYSTEM VERSIONING", t.name)
 		}
 	}
+}
+
+// noteFilling counts a statement that puts rows into a table, which may not be declared.
+func (p *parser) noteFilling(verb string, target reference) *Skipped {
+	_, declared := p.tables.find(p, target)
+	_, isSynonym := p.skippedAt[skippedKey{"CREATE SYNONYM", target.Name}]
+	isScratch := p.dialect == SQLServer && strings.IndexAny(target.Name.Name, "@#") == 0
+	if declared || isSynonym || isScratch || p.guard == untaken {
+		return p.note(verb, target.Name)
+	}
+	return p.noteRows(verb, target.Name)
 }

@@ -74,10 +74,14 @@ var binaryTypes = map[string]string{
 	"char": "binary", "varchar": "varbinary", "tinytext": "tinyblob", "text": "blob", "mediumtext": "mediumblob", "longtext": "longblob",
 }
 
+func (t Type) hasCharset() bool {
+	return t.Kind == TypeChar || t.Kind == TypeString || t.Kind == TypeEnum || t.Kind == TypeSet
+}
+
 // setEncoding gives a column what it stated, or else its table's default.
 // Binary is MySQL's BINARY attribute.
 func (p *parser) setEncoding(t *table, c *column, e encoding, binary bool) {
-	if k := p.columnType(c).Kind; p.dialect != Postgres && k != TypeChar && k != TypeString && k != TypeEnum && k != TypeSet {
+	if p.dialect != Postgres && !p.columnType(c).hasCharset() {
 		return
 	}
 	if e == (encoding{}) {

@@ -12,7 +12,7 @@ func (p *parser) finish() *Schema {
 	tables := slices.DeleteFunc(p.tables.live(), func(t *table) bool { return t.unlisted })
 	p.home = p.onlyNamespace(tables)
 	s.Generators = p.finishGenerators()
-	p.noteDerivedTables()
+	p.noteUnlistedRows()
 	for _, t := range tables {
 		if t.view != nil {
 			s.Views = append(s.Views, p.finishView(t))
@@ -150,6 +150,9 @@ func (p *parser) finishColumn(t *Table, c column) Column {
 		isArray = u.domain.Type.Dims > 0
 	}
 	c.Type = p.columnType(&c)
+	if text, ok := textDefault(c.Column); ok && p.dialect.IsMySQL() {
+		c.Default.Value = text
+	}
 	if f := c.fedBy; f != nil && !f.trigger.dropped && c.generator == nil {
 		c.Default, c.generator = Default{Kind: DefaultSequence}, f.generator
 	}

@@ -14,6 +14,7 @@ type indexDraft struct {
 	at       token
 	optional bool      // IF NOT EXISTS
 	replaces bool      // DROP_EXISTING
+	temporal bool      // WITHOUT OVERLAPS
 	columns  []mention // one for each part; zero for an expression
 	include  []mention
 }
@@ -207,6 +208,7 @@ func (p *parser) indexPart(x *indexDraft) {
 		p.objectName() // an operator class
 		p.accept("()")
 	}
+	x.temporal = p.accept("WITHOUT OVERLAPS")
 	part.Desc = p.which("ASC", "DESC") == "DESC"
 	p.which("NULLS FIRST", "NULLS LAST")
 	p.checkRoom(len(x.Parts), "columns in an index")
@@ -269,6 +271,9 @@ func (p *parser) condition() []token {
 
 func (p *parser) finishIndex(t *table, x *indexDraft) {
 	p.later(func() {
+		if x.temporal {
+			p.keyWithoutOverlaps(t, x)
+		}
 		for i, column := range x.columns {
 			if column.name != "" {
 				x.Parts[i].Column = p.mustColumn(t, column).Name

@@ -92,16 +92,22 @@ func (p *parser) partName(part IndexPart) string {
 func (p *parser) constraintName(t *table, columns []string, postgresLabel, mysqlLabel string) string {
 	switch {
 	case p.dialect == Postgres:
-		return postgresName(t.name.Name, columns, postgresLabel, takenAmong(t.constraintNames()))
+		return postgresName(t.name.Name, columns, postgresLabel, func(name string) bool { return p.findForeignKey(t, name) != nil || p.findCheck(t, name) != nil })
 	case !p.dialect.IsMySQL():
 		return ""
 	}
 	prefix, last := t.name.Name+"_"+mysqlLabel+"_", 0
-	for _, name := range t.constraintNames() {
+	follow := func(name string) {
 		if number, ok := strings.CutPrefix(name, prefix); ok {
 			n, _ := strconv.Atoi(number) // zero if it is no number
 			last = max(last, n)
 		}
+	}
+	for _, fk := range t.foreign {
+		follow(fk.Name)
+	}
+	for _, ck := range t.checks {
+		follow(ck.Name)
 	}
 	return prefix + strconv.Itoa(last+1)
 }

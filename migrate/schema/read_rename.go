@@ -137,7 +137,9 @@ func (p *parser) renameConstraint(t *table, from string, to mention) bool {
 
 // constrainedColumn returns the column whose default or NOT NULL has a name.
 func (p *parser) constrainedColumn(t *table, name string) *column {
-	return first(t.columns, func(c *column) bool { return p.same(c.defaultName, name) || p.same(c.notNullName, name) })
+	return first(t.columns, func(c *column) bool {
+		return p.same(c.defaultName, name) || p.same(c.notNullName, name) || p.dialect == Postgres && c.NotNull && notNullName(t, c) == name
+	})
 }
 
 // renameColumn renames c wherever it is named.

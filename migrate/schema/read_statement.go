@@ -139,11 +139,12 @@ var insertModifiers = words("INTO IGNORE DELAYED LOW_PRIORITY HIGH_PRIORITY ALL 
 func (p *parser) insert(verb string) {
 	var target reference
 	tokens := p.record(func() {
-		for p.pop(); insertModifiers.has(p.peek()) && !p.pop().Is("INTO"); {
+		p.pop()
+		for p.accept("TOP ()"); insertModifiers.has(p.peek()) && !p.pop().Is("INTO"); {
 		}
 		target = p.objectName()
 	})
-	p.lastInsert = insertHead{p.start.Raw, " " + sqllex.Join(tokens[1:]) + " ", p.note(verb, target.Name)}
+	p.lastInsert = insertHead{p.start.Raw, " " + sqllex.Join(tokens[1:]) + " ", p.noteFilling(verb, target)}
 	p.skipRest()
 }
 
@@ -168,19 +169,31 @@ func (p *parser) repeatedInsert() bool {
 
 func (p *parser) copyRows() {
 	p.pop()
-	var target Name
+	var target reference
 	if p.look(0).IsName() {
-		target = p.objectName().Name
+		target = p.objectName()
 	}
 	p.skipUntil(isAnyOf("FROM"))
-	rowsFollow := p.accept("FROM stdin")
-	p.passOver("COPY", target)
+	fills, rowsFollow := p.is("FROM"), p.accept("FROM stdin")
+	p.skipRest()
 	if rowsFollow {
 		if p.look(0).Kind != sqllex.Delimiter {
 			p.unexpected("a semicolon and rows")
 		}
-		p.check(p.lex.SkipCopyData())
+		fills = p.skipCopyData()
 	}
+	if fills {
+		p.noteFilling("COPY", target)
+	} else {
+		p.note("COPY", target.Name)
+	}
+}
+
+// skipCopyData reports whether there was any row.
+func (p *parser) skipCopyData() bool {
+	hadRows, err := p.lex.SkipCopyData()
+	p.check(err)
+	return hadRows
 }
 
 var queryWords = isAnyOf("INTO", "setval")
@@ -207,6 +220,10 @@ func (p *parser) query() {
 			acted = true
 		case p.guard != untaken && p.atCall("set_config"):
 			p.setConfig()
+			acted = true
+		case p.guard != untaken && (p.atCall("lo_create") || p.atCall("lo_import") || p.atCall("lo_from_bytea")):
+			p.noteRows("large object", Name{Name: "pg_largeobject"})
+			p.pop()
 			acted = true
 		case p.which("INSERT INTO", "MERGE INTO") != "":
 		case p.accept("INTO"):

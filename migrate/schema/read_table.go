@@ -109,7 +109,7 @@ func (p *parser) tableOption(t *table, stated *encoding) bool {
 	case p.accept("AUTO_INCREMENT ="):
 		t.counter = p.integer()
 	case p.accept("WITH SYSTEM VERSIONING"):
-		p.noteDefinition("SYSTEM VERSIONING", t.name)
+		p.keepHistory(t)
 	case p.localPartitioning():
 	default:
 		return p.engineOption()
@@ -183,6 +183,9 @@ func (p *parser) like(t *table) {
 	}
 	if p.dialect.IsMySQL() {
 		t.encoding, t.layout, t.partitioning = model.encoding, model.layout, model.partitioning.clone()
+		if model.historyAt > 0 {
+			p.keepHistory(t)
+		}
 	}
 }
 
@@ -237,11 +240,13 @@ func (p *parser) inheritFrom(t *table, ref reference) *table {
 }
 
 func (p *parser) inheritColumn(t *table, from *column) {
+	notNull := from.NotNull && !from.heirsNull
 	if c := p.findColumn(t, from.Name); c != nil {
-		c.NotNull = c.NotNull || from.NotNull
+		c.NotNull = c.NotNull || notNull
 		return
 	}
 	c := *from
+	c.NotNull, c.heirsNull = notNull, false
 	if c.generator != nil && c.generator.Kind == Identity {
 		c.clearDefault()
 	}
@@ -250,7 +255,7 @@ func (p *parser) inheritColumn(t *table, from *column) {
 
 func (p *parser) inheritCheck(t *table, ck *check) {
 	if !ck.noInherit && p.findCheck(t, ck.Name) == nil {
-		p.addCheck(t, &check{Check: ck.Check})
+		p.addCheck(t, &check{Check: ck.Check, notNull: ck.notNull})
 	}
 }
 

@@ -111,11 +111,13 @@ func TestDefaults(t *testing.T) {
 		{pg, "timestamp DEFAULT now() + interval '1 day'", "expression  "},
 		{pg, "timestamp DEFAULT timezone('Asia/Tokyo', now())", "expression  "},
 		{pg, "text DEFAULT (extensions.uuid_generate_v4())::text", "uuid  "},
+		{pg, "uuid DEFAULT uuidv7('1 day'::interval)", "uuid  "},
 		{pg, "int DEFAULT nextval('s') * 2", "expression  "},
 		{pg, `bytea DEFAULT '\x00FF'::bytea`, "literal bytes 00ff"},
 		{my, "binary(16) DEFAULT (uuid_to_bin(uuid(), 1))", "uuid  "},
 		{my, "binary(2) DEFAULT '\xff\\0'", "literal bytes ff00"},
 		{my, "text DEFAULT (_utf8mb4'é')", "literal string é"},
+		{my, "char(2) CHARACTER SET utf16 DEFAULT 0x0061", "literal bytes 0061"},
 		{my, "bigint DEFAULT (uuid_short())", "expression  "},
 	} {
 		d := read(t, c.dialect, "CREATE TABLE t (c "+c.column+")").Tables[0].Columns[0].Default

@@ -102,4 +102,9 @@ type Skipped struct {
 	// query, or runs code that might. It is unset for rows, settings,
 	// privileges and comments.
 	Definition bool `json:"definition,omitempty"`
+
+	// Rows is set when Object holds rows that no [Table] has: a table made from
+	// a query, one that is filled but not declared, the history of a MariaDB
+	// table, or PostgreSQL's large objects. Definition is then set too.
+	Rows bool `json:"rows,omitempty"`
 }
