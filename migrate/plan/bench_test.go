@@ -2,7 +2,6 @@ package plan_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -37,35 +36,4 @@ func BenchmarkChinook(b *testing.B) {
 			})
 		}
 	}
-}
-
-// manyTables returns a script whose tables each have a counter, an index and a foreign key.
-func manyTables(n int) string {
-	var b strings.Builder
-	for i := range n {
-		fmt.Fprintf(&b, `CREATE TABLE t%d (id bigserial PRIMARY KEY, parent bigint REFERENCES t%d, name varchar(40) NOT NULL UNIQUE,
-			price numeric(10,2) DEFAULT 0, at timestamp DEFAULT now());
-			`, i, i/2)
-	}
-	return b.String()
-}
-
-// BenchmarkTables reads and plans 1,000 tables ten times and then 10,000 once.
-// Its "growth" is how much longer the larger schema takes: 10 is linear.
-func BenchmarkTables(b *testing.B) {
-	small, large := manyTables(1_000), manyTables(10_000)
-	timed := func(script string) time.Duration {
-		start := time.Now()
-		mustPlan(b, read(b, schema.Postgres, script), nil, plan.Options{})
-		return time.Since(start)
-	}
-	var tenSmall, oneLarge time.Duration
-	for b.Loop() {
-		for range 10 {
-			tenSmall += timed(small)
-		}
-		oneLarge += timed(large)
-	}
-	b.ReportMetric(float64(oneLarge)/float64(b.N), "ns/op")
-	b.ReportMetric(10*float64(oneLarge)/float64(tenSmall), "growth")
 }

@@ -1,66 +1,65 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/keyspan-go/keyspan/ddl"
 	"github.com/keyspan-go/keyspan/migrate/keyscope"
 	"github.com/keyspan-go/keyspan/migrate/schema"
 )
 
+func checkSchema(s *schema.Schema) error {
+	switch {
+	case s == nil:
+		return errors.New("plan: the schema is nil")
+	case slices.Contains(s.Tables, nil):
+		return errors.New("plan: the schema holds a nil table")
+	case slices.Contains(s.Generators, nil):
+		return errors.New("plan: the schema holds a nil generator")
+	}
+	return nil
+}
+
 // newPlanner links up the objects of s, folds partitions into their tables and
 // settles the primary keys: all that depends on neither options nor statistics.
 func newPlanner(s *schema.Schema) (*planner, error) {
-	if s == nil {
-		return nil, errors.New("plan: the schema is nil")
-	}
-	verdicts, err := keyscope.Classify(s)
+	verdicts, err := keyscope.Classify(s) // which also proves that each partition leads to a table
 	if err != nil {
 		return nil, fmt.Errorf("plan: %w", err)
 	}
-	p := &planner{src: s, bySource: make(map[schema.Name]*table, len(s.Tables))}
+	p := &planner{src: s, bySource: make(map[schema.Name]*table, len(s.Tables)), joins: map[[2]*column]bool{}}
 	parents := map[schema.Name]schema.Name{}
-	for _, src := range s.Tables {
-		parents[src.Name] = src.PartitionOf
-	}
-	root := func(name schema.Name) schema.Name {
-		for range s.Tables { // bounded, in case a schema built by hand has a cycle
-			parent := parents[name]
-			if _, known := parents[parent]; !known {
-				break
-			}
-			name = parent
-		}
-		return name
-	}
-
 	for i, src := range s.Tables {
-		if root(src.Name) == src.Name {
-			t := newTable(src, verdicts[i])
-			p.tables, p.bySource[src.Name] = append(p.tables, t), t
+		if src.PartitionOf != (schema.Name{}) {
+			parents[src.Name] = src.PartitionOf
+			continue
 		}
+		t := newTable(src, verdicts[i])
+		p.tables, p.bySource[src.Name] = append(p.tables, t), t
 	}
 	for i, src := range s.Tables {
-		t := p.bySource[root(src.Name)]
-		if t == nil {
-			return nil, fmt.Errorf("plan: %v: it is a partition of itself", src.Name)
+		if p.bySource[src.Name] != nil {
+			continue
 		}
-		if t.src != src {
-			t.partitions, p.bySource[src.Name] = append(t.partitions, src), t
-			t.addIndexes(src, verdicts[i])
+		name := src.PartitionOf
+		for p.bySource[name] == nil {
+			name = parents[name]
 		}
+		t := p.bySource[name]
+		t.partitions, p.bySource[src.Name] = append(t.partitions, src), t
+		t.addIndexes(src, verdicts[i])
 	}
 	for _, t := range p.tables {
+		t.mergeIndexes()
 		if err := p.link(t, parents); err != nil {
 			return nil, err
 		}
 	}
 	for _, g := range s.Generators {
-		if g == nil {
-			return nil, errors.New("plan: the schema holds a nil generator")
-		}
 		for _, c := range p.declaredColumns(g) {
 			c.counted = true
 		}
@@ -88,19 +87,13 @@ func newTable(src *schema.Table, verdict keyscope.Table) *table {
 	return t
 }
 
-// addIndexes adds those of t or of one of its partitions, where they usually repeat.
+// addIndexes adds those of t or of one of its partitions.
 func (t *table) addIndexes(src *schema.Table, verdict keyscope.Table) {
 	verdicts := verdict.Keys
-	for _, declared := range src.Indexes {
-		x := &index{Index: declared, table: t, onPartition: src != t.src}
+	for i := range src.Indexes {
+		x := &index{Index: &src.Indexes[i], table: t, onPartition: src != t.src}
 		if x.IsKey() {
 			x.verdict, verdicts = &verdicts[0], verdicts[1:]
-		}
-		repeats := func(o *index) bool {
-			return o.IsKey() == x.IsKey() && o.Where == x.Where && o.Method == x.Method && slices.Equal(o.Parts, x.Parts)
-		}
-		if x.onPartition && slices.ContainsFunc(t.indexes, repeats) {
-			continue
 		}
 		t.indexes = append(t.indexes, x)
 		for _, c := range t.lookup(x.Columns()) {
@@ -109,22 +102,39 @@ func (t *table) addIndexes(src *schema.Table, verdict keyscope.Table) {
 	}
 }
 
-// link resolves the foreign keys of t and of its partitions.
+// mergeIndexes keeps the first of the indexes that partitions repeat.
+func (t *table) mergeIndexes() {
+	if len(t.partitions) == 0 {
+		return
+	}
+	seen := map[string]bool{}
+	t.indexes = slices.DeleteFunc(t.indexes, func(x *index) bool {
+		definition := fmt.Sprintf("%t %q %q %#v", x.IsKey(), x.Where, x.Method, x.Parts)
+		repeats := seen[definition]
+		seen[definition] = true
+		return repeats && x.onPartition
+	})
+}
+
+// link resolves the foreign keys of t and of its partitions, where they usually repeat.
 func (p *planner) link(t *table, parents map[schema.Name]schema.Name) error {
-	declaredOn := map[*reference]map[schema.Name]bool{}
+	type target struct {
+		columns string
+		table   schema.Name
+	}
+	first, declaredOn := map[target]*reference{}, map[*reference]map[schema.Name]bool{}
 	for _, src := range append([]*schema.Table{t.src}, t.partitions...) {
 		for _, k := range src.ForeignKeys {
-			i := slices.IndexFunc(t.references, func(r *reference) bool {
-				return src != t.src && r.RefTable == k.RefTable && slices.Equal(r.Columns, k.Columns)
-			})
-			if i < 0 {
-				r, err := p.resolve(t, k)
-				if err != nil {
+			to := target{strings.Join(k.Columns, "\x00"), k.RefTable}
+			r := first[to]
+			if r == nil || src == t.src {
+				var err error
+				if r, err = p.resolve(t, k); err != nil {
 					return err
 				}
-				i, t.references = len(t.references), append(t.references, r)
+				t.references, first[to] = append(t.references, r), cmp.Or(first[to], r)
 			}
-			if r := t.references[i]; len(t.partitions) > 0 {
+			if len(t.partitions) > 0 {
 				if declaredOn[r] == nil {
 					declaredOn[r] = map[schema.Name]bool{}
 				}
@@ -158,9 +168,13 @@ func (p *planner) resolve(t *table, k schema.ForeignKey) (*reference, error) {
 	r.parent.referrers = append(r.parent.referrers, r)
 	for i, from := range r.from {
 		to := r.to[i]
+		if p.joins[[2]*column{from, to}] {
+			continue
+		}
+		p.joins[[2]*column{from, to}] = true
 		from.joined, to.joined = append(from.joined, to), append(to.joined, from)
-		if ref := (schema.ColumnRef{Table: r.parent.src.Name, Column: to.Source}); from != to && !slices.Contains(from.SourceRefs, ref) {
-			from.SourceRefs = append(from.SourceRefs, ref)
+		if from != to {
+			from.SourceRefs = append(from.SourceRefs, schema.ColumnRef{Table: r.parent.src.Name, Column: to.Source})
 		}
 	}
 	return r, nil

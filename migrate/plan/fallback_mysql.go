@@ -29,7 +29,7 @@ func (b *fallbackBuilder) mysql() {
 	for _, t := range b.source.Tables {
 		var drops, changes, adds []string
 		for _, fk := range t.ForeignKeys {
-			if slices.ContainsFunc(fk.Columns, func(c string) bool { return b.widened(t.Name, c) }) {
+			if slices.ContainsFunc(fk.Columns, func(c string) bool { return b.widened(t, t.Column(c)) }) {
 				drops = append(drops, "DROP FOREIGN KEY "+d.Quote(fk.Name))
 				adds = append(adds, "ADD "+mysqlForeignKey(fk))
 			}

@@ -24,12 +24,13 @@ func (b *fallbackBuilder) postgres() {
 		if len(changes) > 0 {
 			b.step(caution, "ALTER TABLE %s %s", d.QuoteName(t.Name), strings.Join(changes, ", "))
 		}
-		for _, c := range t.Columns {
-			if b.widened(t.Name, c.Name) {
-				rewritten[t.Name] = true
-				b.postgresBlockers(t, c.Name)
+		var widened []string
+		for i, c := range t.Columns {
+			if b.widened(t, &t.Columns[i]) {
+				rewritten[t.Name], widened = true, append(widened, c.Name)
 			}
 		}
+		b.postgresBlockers(t, widened)
 	}
 	b.blockingViews(rewritten)
 
@@ -65,15 +66,24 @@ func (b *fallbackBuilder) isNumber(ref schema.ColumnRef) bool {
 	return false
 }
 
-// postgresBlockers warns of what in t makes PostgreSQL refuse a new type for the column.
-func (b *fallbackBuilder) postgresBlockers(t *schema.Table, column string) {
-	ref := schema.ColumnRef{Table: t.Name, Column: column}
-	if slices.Contains(t.Partitioning.Columns(), column) {
-		b.warn(BlocksChange, ref, "PostgreSQL cannot change the type of a partition key", "copy the rows into a new table with a bigint key, in place of that statement")
+// postgresBlockers warns of what in t makes PostgreSQL refuse a new type for the columns.
+func (b *fallbackBuilder) postgresBlockers(t *schema.Table, columns []string) {
+	for _, name := range t.Partitioning.Columns() {
+		if slices.Contains(columns, name) {
+			b.warn(BlocksChange, schema.ColumnRef{Table: t.Name, Column: name},
+				"PostgreSQL cannot change the type of a partition key", "copy the rows into a new table with a bigint key, in place of that statement")
+		}
 	}
 	for _, c := range t.Columns {
-		if b.reading(c.Generated, column) != nil {
-			b.warn(BlocksChange, ref, "PostgreSQL cannot change its type while generated column "+c.Name+" reads it", "drop that column first, and add it again afterwards")
+		if c.Generated == "" {
+			continue
+		}
+		generated := b.parse(c.Generated)
+		for _, name := range columns {
+			if generated.reads(name) {
+				b.warn(BlocksChange, schema.ColumnRef{Table: t.Name, Column: name},
+					"PostgreSQL cannot change its type while generated column "+c.Name+" reads it", "drop that column first, and add it again afterwards")
+			}
 		}
 	}
 }

@@ -34,9 +34,15 @@ func (b *fallbackBuilder) findNarrow() error {
 		}
 	}
 	for _, t := range b.source.Tables {
+		var limits []expression
+		for _, check := range t.Checks {
+			if e := b.parse(check.Expr); e.bounds() {
+				limits = append(limits, e)
+			}
+		}
 		for _, c := range t.Columns {
 			if ref := (schema.ColumnRef{Table: t.Name, Column: c.Name}); b.keyed[b.declarer(ref)] {
-				b.checkKeyed(t, c, ref)
+				b.checkKeyed(ref, c.Type, limits)
 			}
 		}
 	}
@@ -89,17 +95,18 @@ func (b *fallbackBuilder) declarer(ref schema.ColumnRef) schema.ColumnRef {
 }
 
 // narrow returns the columns to widen in a statement on t.
-func (b *fallbackBuilder) narrow(t *schema.Table) []schema.Column {
-	return slices.DeleteFunc(slices.Clone(t.Columns), func(c schema.Column) bool {
-		return !b.keyed[schema.ColumnRef{Table: t.Name, Column: c.Name}] || !isNarrowNumber(c.Type)
-	})
+func (b *fallbackBuilder) narrow(t *schema.Table) (columns []schema.Column) {
+	for _, c := range t.Columns {
+		if isNarrowNumber(c.Type) && b.keyed[schema.ColumnRef{Table: t.Name, Column: c.Name}] {
+			columns = append(columns, c)
+		}
+	}
+	return columns
 }
 
 // widened reports whether a column's type changes, in its own table's statement or a parent's.
-func (b *fallbackBuilder) widened(table schema.Name, column string) bool {
-	t := b.tables[table]
-	return t != nil && t.Column(column) != nil && isNarrowNumber(t.Column(column).Type) &&
-		b.keyed[b.declarer(schema.ColumnRef{Table: table, Column: column})]
+func (b *fallbackBuilder) widened(t *schema.Table, c *schema.Column) bool {
+	return c != nil && isNarrowNumber(c.Type) && b.keyed[b.declarer(schema.ColumnRef{Table: t.Name, Column: c.Name})]
 }
 
 func isNarrowNumber(t schema.Type) bool {
@@ -107,35 +114,41 @@ func isNarrowNumber(t schema.Type) bool {
 		t.Kind == schema.TypeDecimal && t.Scale == 0 && 0 < t.Precision && t.Precision < keyDigits)
 }
 
-// checkKeyed warns of what keeps a column from holding Spanner's keys.
-func (b *fallbackBuilder) checkKeyed(t *schema.Table, c schema.Column, ref schema.ColumnRef) {
-	isShortText := 0 < c.Type.Length && c.Type.Length < keyDigits && c.Type.Kind != schema.TypeInt
-	isShortFraction := c.Type.Kind == schema.TypeDecimal && c.Type.Scale != 0 && c.Type.Precision-c.Type.Scale < keyDigits
-	if isShortText || isShortFraction || c.Type.Kind == schema.TypeFloat {
+// checkKeyed warns of what keeps a column from holding Spanner's keys: its type, or one of its table's limits.
+func (b *fallbackBuilder) checkKeyed(ref schema.ColumnRef, t schema.Type, limits []expression) {
+	isShortText := 0 < t.Length && t.Length < keyDigits && t.Kind != schema.TypeInt
+	isShortFraction := t.Kind == schema.TypeDecimal && t.Scale != 0 && t.Precision-t.Scale < keyDigits
+	if isShortText || isShortFraction || t.Kind == schema.TypeFloat {
 		b.warn(ByHand, ref, "its type cannot hold Spanner's keys", fmt.Sprintf("widen it to %d digits", keyDigits))
 	}
-	for _, check := range t.Checks {
-		if tokens := b.reading(check.Expr, c.Name); bounds(tokens) {
-			b.warn(BlocksChange, ref, "CHECK ("+check.Expr+") may refuse Spanner's keys", "drop it if it sets an upper limit")
+	for _, limit := range limits {
+		if limit.reads(ref.Column) {
+			b.warn(BlocksChange, ref, "CHECK ("+limit.sql+") may refuse Spanner's keys", "drop it if it sets an upper limit")
 		}
 	}
 }
 
-// reading returns the tokens of a source expression if it names the column, and nil otherwise.
-func (b *fallbackBuilder) reading(expr, column string) []sqllex.Token {
-	syntax := sqllex.Postgres()
-	syntax.Backticks, syntax.Brackets = b.source.Dialect.IsMySQL(), b.source.Dialect == schema.SQLServer
-	tokens, _ := sqllex.Tokenize(expr, syntax) // text that cannot be read names nothing
-	if !slices.ContainsFunc(tokens, func(t sqllex.Token) bool { return t.Is(column) || t.Kind == sqllex.Quoted && t.Text == column }) {
-		return nil
-	}
-	return tokens
+// An expression is a check or a computed column of the source.
+type expression struct {
+	sql    string
+	tokens []sqllex.Token
 }
 
-// bounds reports whether a condition has <, <= or BETWEEN in it.
-func bounds(tokens []sqllex.Token) bool {
-	for i, t := range tokens {
-		if t.Is("BETWEEN") || t.Is("<") && i+1 < len(tokens) && !tokens[i+1].Is(">") {
+func (b *fallbackBuilder) parse(sql string) expression {
+	syntax := sqllex.Postgres()
+	syntax.Backticks, syntax.Brackets = b.source.Dialect.IsMySQL(), b.source.Dialect == schema.SQLServer
+	tokens, _ := sqllex.Tokenize(sql, syntax) // text that cannot be read names nothing
+	return expression{sql, tokens}
+}
+
+func (e expression) reads(column string) bool {
+	return slices.ContainsFunc(e.tokens, func(t sqllex.Token) bool { return t.Is(column) || t.Kind == sqllex.Quoted && t.Text == column })
+}
+
+// bounds reports whether e has <, <= or BETWEEN in it.
+func (e expression) bounds() bool {
+	for i, t := range e.tokens {
+		if t.Is("BETWEEN") || t.Is("<") && i+1 < len(e.tokens) && !e.tokens[i+1].Is(">") {
 			return true
 		}
 	}

@@ -3,6 +3,8 @@ package plan
 import (
 	"fmt"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/keyspan-go/keyspan/internal/enum"
 )
@@ -24,9 +26,13 @@ func (f Finding) String() string {
 
 // printable escapes the characters that would end a line or drive a terminal.
 func printable(s string) string {
+	control := func(r rune) bool { return unicode.IsControl(r) || r == '\u2028' || r == '\u2029' }
+	if utf8.ValidString(s) && !strings.ContainsFunc(s, control) {
+		return s
+	}
 	var b strings.Builder
 	for _, r := range s {
-		if r < ' ' || 0x7f <= r && r < 0xa0 || r == '\u2028' || r == '\u2029' {
+		if control(r) {
 			fmt.Fprintf(&b, `\u%04x`, r)
 		} else {
 			b.WriteRune(r)

@@ -14,6 +14,7 @@ const firstAddedCounter = 1 << 40
 
 // planGenerators gives each counter, UUID key and added key its strategy.
 func (p *planner) planGenerators() error {
+	p.generators = slices.Grow(p.generators, len(p.src.Generators))
 	fed := map[schema.Name][]*column{}
 	for _, t := range p.tables {
 		for _, c := range t.columns {
@@ -51,9 +52,8 @@ func (p *planner) planGenerators() error {
 
 // planCounter replaces g, which is the default of the fed columns.
 func (p *planner) planCounter(g *schema.Generator, fed []*column) error {
-	source := *g
 	used := len(fed) > 0
-	if fed = p.keepOrdered(&source, fed); used && len(fed) == 0 {
+	if fed = p.keepOrdered(g, fed); used && len(fed) == 0 {
 		return nil
 	}
 	fed = slices.DeleteFunc(fed, func(c *column) bool {
@@ -70,7 +70,7 @@ func (p *planner) planCounter(g *schema.Generator, fed []*column) error {
 		}
 	}
 
-	out := Generator{Source: &source, Strategy: Sequence, Form: p.opts.Form}
+	out := Generator{Source: new(*g), Strategy: Sequence, Form: p.opts.Form}
 	for _, c := range columns {
 		out.Columns = append(out.Columns, c.ref())
 	}
@@ -105,8 +105,11 @@ func (p *planner) keepOrdered(g *schema.Generator, fed []*column) []*column {
 		if c.table.keepOrder == nil || !c.inKey {
 			return false
 		}
+		// Were each user of a shared counter to list the others, the plan would grow with their square.
+		source := *g
+		source.Columns = []schema.ColumnRef{{Table: c.table.src.Name, Column: c.Source}}
 		p.generators = append(p.generators, Generator{
-			Source: g, Strategy: Ordered, Name: c.ref().String(), Columns: []ddl.ColumnRef{c.ref()},
+			Source: &source, Strategy: Ordered, Name: c.ref().String(), Columns: []ddl.ColumnRef{c.ref()},
 			Why: "the options keep the ids in order behind a prefix, and Spanner has no counter that runs in order",
 		})
 		fix := "continue above the highest id stored"

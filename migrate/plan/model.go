@@ -101,7 +101,7 @@ func (c *column) definition() ddl.Column {
 
 // An index is an index of a table or of some of its partitions.
 type index struct {
-	schema.Index
+	*schema.Index
 	table       *table
 	verdict     *keyscope.Key // of a primary or unique key
 	onPartition bool

@@ -95,12 +95,16 @@ func (n *namespace) has(w wish, name string) bool {
 // claim takes the nearest free name, and returns it without its schema.
 func (n *namespace) claim(w wish) string {
 	name := n.legal(w)
-	_, counter := entries(w, name)
 	for base := name; n.has(w, name); {
+		_, counter := entries(w, base)
 		n.taken[counter] = max(n.taken[counter], 1) + 1
 		suffix := "_" + strconv.Itoa(n.taken[counter])
 		name = n.legal(wish{w.kind, w.schema, base + suffix})
 	}
+	return n.take(w, name)
+}
+
+func (n *namespace) take(w wish, name string) string {
 	own, global := entries(w, name)
 	n.taken[own], n.taken[global] = 1, 1
 	return name
@@ -118,9 +122,10 @@ type request struct {
 func (p *planner) claimAll(n *namespace, requests []request) {
 	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
 		requests = slices.DeleteFunc(requests, func(r request) bool {
-			met := same(n.legal(r.wish), r.name) && !n.has(r.wish, r.name)
+			name := n.legal(r.wish)
+			met := same(name, r.name) && !n.has(r.wish, name)
 			if met {
-				r.grant(n.claim(r.wish))
+				r.grant(n.take(r.wish, name))
 			}
 			return met
 		})

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -15,11 +14,22 @@ import (
 //
 // If the move would lose or alter data, the error is a [*FindingsError].
 func New(s *schema.Schema, stats *schema.Stats, opts Options) (*Plan, error) {
+	if err := checkSchema(s); err != nil {
+		return nil, err
+	}
+	opts.LeaveBehind = slices.Compact(slices.Sorted(slices.Values(opts.LeaveBehind)))
+	s, left, err := leaveBehind(s, opts.LeaveBehind)
+	if err != nil {
+		return nil, err
+	}
 	p, err := newPlanner(s)
 	if err != nil {
 		return nil, err
 	}
 	p.opts = opts
+	for _, f := range left {
+		p.report(f.Severity, f.Kind, f.Object, f.Problem, f.Fix)
+	}
 	if err := p.applyOptions(); err != nil {
 		return nil, err
 	}
@@ -56,10 +66,8 @@ func New(s *schema.Schema, stats *schema.Stats, opts Options) (*Plan, error) {
 	}
 	p.reviewSchema()
 
-	slices.SortStableFunc(p.findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
-	blocking := slices.DeleteFunc(slices.Clone(p.findings), func(f Finding) bool { return f.Severity < Error })
-	if len(blocking) > 0 {
-		return nil, blocked(blocking...)
+	if len(p.findings[Error]) > 0 {
+		return nil, blocked(p.findings[Error]...)
 	}
 	return p.assemble()
 }
@@ -72,6 +80,7 @@ type planner struct {
 
 	tables   []*table
 	bySource map[schema.Name]*table // partitions lead to their root
+	joins    map[[2]*column]bool    // each column of a foreign key, with the one it refers to
 
 	schemas       map[string]string // Spanner's name for each of the source's
 	schemaNames   []string
@@ -79,25 +88,30 @@ type planner struct {
 	sequenceNames map[schema.Name]string
 
 	generators []Generator
-	findings   []Finding
+	findings   [Error + 1][]Finding // by severity
 }
 
 func (p *planner) pg() bool { return p.opts.Dialect == ddl.PostgreSQL }
 
 // report adds a finding, and returns it for its DDL to be set.
 func (p *planner) report(severity Severity, kind Kind, object any, problem, fix string) *Finding {
-	p.findings = append(p.findings, Finding{Kind: kind, Severity: severity, Object: fmt.Sprint(object), Problem: problem, Fix: fix})
-	return &p.findings[len(p.findings)-1]
+	alike := append(p.findings[severity], Finding{Kind: kind, Severity: severity, Object: fmt.Sprint(object), Problem: problem, Fix: fix})
+	p.findings[severity] = alike
+	return &alike[len(alike)-1]
 }
 
 // assemble renders the statements and gathers the result.
 func (p *planner) assemble() (*Plan, error) {
 	out := &Plan{
 		Version: Version, Source: p.src.Dialect, Dialect: p.opts.Dialect, Measured: p.measured(),
-		Tables: make([]Table, 0, len(p.tables)), Generators: p.generators, SourceViews: slices.Clone(p.src.Views), Findings: p.findings,
+		Tables: make([]Table, 0, len(p.tables)), Generators: p.generators, SourceViews: slices.Clone(p.src.Views),
+		LeftBehind: p.opts.LeaveBehind, Findings: slices.Concat(p.findings[Warning], p.findings[Note]),
 	}
-	var steps []Statement
-	var batch []ddl.Statement
+	most := len(p.schemaNames) + len(p.generators)
+	for _, t := range p.tables {
+		most += 1 + len(t.newIndexes) + len(t.newForeignKeys)
+	}
+	steps, batch := make([]Statement, 0, most), make([]ddl.Statement, 0, most)
 	add := func(kind ObjectKind, name, table string, s ddl.Statement) {
 		steps, batch = append(steps, Statement{Creates: kind, Name: name, Table: table}), append(batch, s)
 	}
@@ -132,7 +146,9 @@ func (p *planner) assemble() (*Plan, error) {
 	for i := range steps {
 		steps[i].SQL = sql[i]
 	}
-	out.Before, out.After = append(out.Before, steps[:before]...), append(out.After, steps[before:]...)
+	if out.Before = slices.Clip(steps[:before]); len(steps) > before {
+		out.After = steps[before:]
+	}
 	out.Fingerprint = out.fingerprint()
 	return out, nil
 }

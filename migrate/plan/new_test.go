@@ -105,7 +105,7 @@ func TestBadArguments(t *testing.T) {
 	}
 	wide := read(t, schema.Postgres, "CREATE TABLE t ("+numbered(1024, "c%d int", ", ")+")")
 	mustBlock(t, wide, nil, plan.Options{}, plan.OverLimit, "t: it has 1025 columns")
-	mustContain(t, findings(mustPlan(t, read(t, schema.Postgres, manyTables(5001)), nil, plan.Options{})), "over_limit the database: it has 5001 tables")
+	mustContain(t, findings(mustPlan(t, read(t, schema.Postgres, numbered(5001, "CREATE TABLE t%d (id int PRIMARY KEY)", ";")), nil, plan.Options{})), "over_limit the database: it has 5001 tables")
 }
 
 func TestReportKeepsNamesOnTheirLine(t *testing.T) {

@@ -51,6 +51,11 @@ type Options struct {
 	// Types overrides the type of a column; ddl.String keeps any text as it is.
 	// Like UUIDs, it also applies to the columns that foreign keys join to it.
 	Types map[string]ddl.Type
+
+	// LeaveBehind lists the tables that are not to be moved. Rows that a plan
+	// cannot carry, such as those of a table whose columns a script does not
+	// list, stop it unless they are named here.
+	LeaveBehind []string
 }
 
 // applyOptions checks the options, and hands each table and column its own.

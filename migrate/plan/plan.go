@@ -34,6 +34,7 @@ type Plan struct {
 	Tables      []Table       `json:"tables"`
 	Generators  []Generator   `json:"generators,omitempty"`
 	SourceViews []schema.View `json:"source_views,omitempty"`
+	LeftBehind  []string      `json:"left_behind,omitempty"` // [Options.LeaveBehind], sorted
 
 	Before []Statement `json:"before"`          // schemas, sequences and tables, to run before the copy
 	After  []Statement `json:"after,omitempty"` // indexes and foreign keys, to run after it
@@ -77,6 +78,9 @@ type Column struct {
 	Length  int      `json:"length,omitempty"` // zero is the longest allowed
 	Array   bool     `json:"array,omitempty"`  // Type and Conversion are those of its elements
 	NotNull bool     `json:"not_null,omitempty"`
+
+	// Chosen is set when [Options.Types] gave it its type, or gave one to a column that it is joined to.
+	Chosen bool `json:"chosen,omitempty"`
 
 	// HasDefault is set when Spanner fills the column of an insert that omits it.
 	HasDefault bool `json:"has_default,omitempty"`

@@ -46,8 +46,9 @@ func (p *Plan) WriteReport(w io.Writer) error {
 		problem, fix string
 	}
 	var order []text
-	alike := map[text][]Finding{}
-	for _, f := range p.Findings {
+	alike := map[text][]*Finding{}
+	for i := range p.Findings {
+		f := &p.Findings[i]
 		t := text{f.Severity, f.Problem, f.Fix}
 		if alike[t] == nil {
 			order = append(order, t)
@@ -56,7 +57,7 @@ func (p *Plan) WriteReport(w io.Writer) error {
 	}
 	for _, t := range order {
 		b.WriteString("\n")
-		wrap(b, t.severity.String()+": ", strings.Join(collect(alike[t], func(f Finding) string { return f.Object }), ", "), ", ")
+		wrap(b, t.severity.String()+": ", strings.Join(collect(alike[t], func(f *Finding) string { return f.Object }), ", "), ", ")
 		wrap(b, "  ", t.problem, " ")
 		wrap(b, "  fix: ", t.fix, " ")
 		for _, f := range alike[t] {
@@ -72,13 +73,17 @@ func (p *Plan) WriteReport(w io.Writer) error {
 // wrap writes text after a label, breaking long lines at a separator.
 func wrap(b *bytes.Buffer, label, text, separator string) {
 	const width, indent = 100, "    "
-	line := label
-	for i, piece := range strings.SplitAfter(printable(text), separator) {
-		if i > 0 && utf8.RuneCountInString(line+piece) > width {
-			b.WriteString(strings.TrimRight(line, " ") + "\n")
-			line = indent
+	b.WriteString(label)
+	used, first := utf8.RuneCountInString(label), true
+	for piece := range strings.SplitAfterSeq(printable(text), separator) {
+		size := utf8.RuneCountInString(piece)
+		if !first && used+size > width {
+			b.Truncate(len(bytes.TrimRight(b.Bytes(), " ")))
+			b.WriteString("\n" + indent)
+			used = len(indent)
 		}
-		line += piece
+		b.WriteString(piece)
+		used, first = used+size, false
 	}
-	b.WriteString(line + "\n")
+	b.WriteString("\n")
 }

@@ -44,6 +44,8 @@ func (p *planner) carryForeignKeys(t *table) {
 // obstacle says why Spanner cannot have r, whatever the rows and the indexes, or returns "".
 func (p *planner) obstacle(r *reference) string {
 	switch {
+	case r.parent == nil && slices.Contains(p.opts.LeaveBehind, r.RefTable.String()):
+		return fmt.Sprintf("%v is left behind", r.RefTable)
 	case r.parent == nil:
 		return fmt.Sprintf("the schema does not hold %v", r.RefTable)
 	case r.RefTable != r.parent.src.Name:

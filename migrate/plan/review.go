@@ -23,7 +23,7 @@ func (p *planner) reviewSchema() {
 		p.report(Warning, NotCarried, r.Kind+" "+r.Name.String(), "stored code is not carried over", "move the logic into the application")
 	}
 	for _, s := range p.src.Skipped {
-		if s.Definition {
+		if s.Definition && !s.Rows {
 			object := strings.TrimSpace(s.What + " " + s.Object)
 			if s.Line > 0 {
 				object += fmt.Sprintf(" (line %d)", s.Line)
@@ -47,9 +47,6 @@ func (p *planner) reviewTable(t *table) {
 	}
 	if t.src.Partitioning != nil || len(t.partitions) > 0 {
 		p.report(Note, Changed, t, "its partitions become one table, which Spanner splits by itself", "replace any statement that names a partition")
-	}
-	if parent := t.src.PartitionOf; parent != (schema.Name{}) {
-		p.report(Warning, Changed, t, fmt.Sprintf("it is a partition of %v, which the schema does not hold, so it becomes a table", parent), "plan from a dump that includes the parent")
 	}
 	for _, parent := range t.src.Inherits {
 		p.report(Warning, Changed, t, fmt.Sprintf("it no longer inherits from %v, whose queries will not see its rows", parent), "query both tables")

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Version is the version of the JSON form that this package writes, and the newest it reads.
@@ -17,21 +19,19 @@ func Read(r io.Reader) (*Plan, error) {
 	if r == nil {
 		return nil, errors.New("plan: the reader is nil")
 	}
-	data, err := io.ReadAll(r)
+	data, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	if err != nil {
 		return nil, fmt.Errorf("plan: %w", err)
 	}
-	data = []byte(strings.TrimPrefix(string(data), "\ufeff"))
-	// The version comes first, as a newer plan may not decode.
-	var header struct{ Version int }
 	var p Plan
-	if err = json.Unmarshal(data, &header); err == nil && header.Version == Version {
-		err = json.Unmarshal(data, &p)
+	if err := json.Unmarshal(data, &p); err != nil {
+		// A newer plan may not decode, and is better refused for its version.
+		var header struct{ Version int }
+		if json.Unmarshal(data, &header) != nil || header.Version == Version {
+			return nil, fmt.Errorf("plan: not the JSON of a plan: %w", err)
+		}
+		p.Version = header.Version
 	}
-	if err != nil {
-		return nil, fmt.Errorf("plan: not the JSON of a plan: %w", err)
-	}
-	p.Version = header.Version
 	if err := p.Validate(); err != nil {
 		return nil, err
 	}

@@ -12,6 +12,9 @@ import (
 // Surveys returns what a live source should measure for [New]: one survey for
 // each table that will be copied. The answers serve any [Options].
 func Surveys(s *schema.Schema) ([]schema.Survey, error) {
+	if err := checkSchema(s); err != nil {
+		return nil, err
+	}
 	p, err := newPlanner(s)
 	if err != nil {
 		return nil, err

@@ -68,6 +68,7 @@ func (p *planner) chooseFor(family []*column) error {
 	}
 	if asked != nil && asked.wantType != 0 {
 		for _, c := range family {
+			c.Chosen = true
 			if !p.retype(c, asked.wantType) || c.needsKeyType() && !c.definition().CanBeKey(p.opts.Dialect) {
 				return fmt.Errorf("plan: %v: it cannot be %v in %v; STRING holds any value but bytes", c, asked.wantType, p.opts.Dialect)
 			}

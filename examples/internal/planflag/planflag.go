@@ -24,6 +24,10 @@ func Add(flags *flag.FlagSet) *plan.Options {
 	}))
 	flags.Func("uuid", "`TABLE.COLUMN[=LAYOUT]` holds UUIDs; bytes need standard, mysql-swapped or microsoft; repeatable", fill(o.UUIDs, (*keys.UUIDLayout).UnmarshalText))
 	flags.Func("type", "give `TABLE.COLUMN=TYPE` another type, such as STRING or NUMERIC; repeatable", fill(o.Types, (*ddl.Type).UnmarshalText))
+	flags.Func("leave-behind", "do not move the rows of `TABLE`; repeatable", func(name string) error {
+		o.LeaveBehind = append(o.LeaveBehind, name)
+		return nil
+	})
 	return o
 }
 
