@@ -14,7 +14,7 @@ import (
 	"github.com/keyspan-go/keyspan/spannerdb"
 )
 
-// Constrain adds those of the plan's indexes, foreign keys and checks that do
+// Constrain adds those of the plan's indexes and foreign keys that do
 // not exist yet. They come after the rows, which then load faster and in any order.
 //
 // If rows block a foreign key, the error is a [*plan.FindingsError] that names them.

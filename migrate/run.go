@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,9 @@ var (
 )
 
 // NewPlan reads and measures a live source, and gives both to [plan.New].
+//
+// It also finds, by their values, the columns that hold another's UUIDs in a
+// different spelling with no foreign key, and respells them so that joins hold.
 func NewPlan(ctx context.Context, src schema.Source, opts plan.Options) (*plan.Plan, error) {
 	if src == nil {
 		return nil, errNoSource
@@ -37,11 +41,31 @@ func NewPlan(ctx context.Context, src schema.Source, opts plan.Options) (*plan.P
 	if err != nil {
 		return nil, err
 	}
+	surveys = slices.DeleteFunc(surveys, func(s schema.Survey) bool { return slices.Contains(opts.LeaveBehind, s.Table.String()) })
 	stats, err := src.Measure(ctx, surveys)
 	if err != nil {
 		return nil, err
 	}
-	return plan.New(s, stats, opts)
+	var respelled []plan.Finding
+	for { // respelling one column may break its join with another
+		p, err := plan.New(s, stats, opts)
+		if err != nil {
+			return nil, err
+		}
+		columns, err := findUnlinked(ctx, p, src)
+		if err != nil {
+			return nil, err
+		}
+		if len(columns) == 0 {
+			p.Findings = append(respelled, p.Findings...)
+			return p, nil
+		}
+		var findings []plan.Finding
+		if opts, findings, err = linkUUIDs(opts, columns); err != nil {
+			return nil, err
+		}
+		respelled = append(respelled, findings...)
+	}
 }
 
 // Run is the whole move: [Create], [Copy], [Constrain], [Seal] and [Verify], whose
@@ -83,6 +107,11 @@ func Run(ctx context.Context, db *spannerdb.Database, p *plan.Plan, src schema.S
 }
 
 func load(ctx context.Context, db *spannerdb.Database, p *plan.Plan, src schema.Source, opts Options) error {
+	// Verify would say the same, but only after the whole copy.
+	uncovered, err := checkCoverage(ctx, p, src)
+	if err := cmp.Or(err, shortfall(uncovered)); err != nil {
+		return err
+	}
 	if err := Create(ctx, db, p, opts); err != nil {
 		return err
 	}

@@ -224,3 +224,38 @@ func TestVerifyDividesEveryKindOfKey(t *testing.T) {
 		}
 	})
 }
+
+func TestRowsAreLeftBehindOnlyWhenAsked(t *testing.T) {
+	libraryMoves(t, func(m *move) {
+		m.source.MustLoad(m, "CREATE TABLE late (id int) PARTITION BY HASH (id); CREATE TABLE late_0 PARTITION OF late FOR VALUES WITH (MODULUS 1, REMAINDER 0)")
+		if found := m.mustRun().Findings; len(found) != 1 || found[0].Severity != plan.Warning || found[0].Object != "late" {
+			m.Errorf("an empty table gave %v", found)
+		}
+		m.source.MustLoad(m, "INSERT INTO late VALUES (1), (2)")
+		m.wantShortfall(m.verify(), "late: is in the source but not in the plan, so its rows (2) are left behind")
+		_, err := m.run()
+		m.wantShortfall(err, "late: ", "LeaveBehind")
+
+		fresh := spannertest.New(m, m.db.Dialect)
+		_, err = migrate.Run(m.Context(), fresh.Database, m.plan, m.src, migrate.Options{})
+		if m.wantShortfall(err, "late: "); len(fresh.Schema(m)) > 0 {
+			m.Errorf("Run began all the same: %q", fresh.Schema(m))
+		}
+
+		m.replan(plan.Options{LeaveBehind: []string{"late"}})
+		if found := m.mustRun().Findings; len(found) > 0 {
+			m.Errorf("a table left behind as asked gave %v", found)
+		}
+	})
+}
+
+func TestVerifyFindsHistoryLeftBehind(t *testing.T) {
+	skipIfShort(t)
+	source := testserver.MariaDB(t).MustLoad(t, "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 1)")
+	m := newMove(t, source, spannertest.New(t, ddl.GoogleSQL), plan.Options{})
+	source.MustLoad(t, "ALTER TABLE t ADD SYSTEM VERSIONING; UPDATE t SET n = 2")
+	_, err := m.run()
+	m.wantShortfall(err, "t (SYSTEM VERSIONING)", "left behind")
+	m.replan(plan.Options{LeaveBehind: []string{"t:history"}})
+	m.mustRun()
+}

@@ -38,12 +38,16 @@ func prepareTables(p *plan.Plan) ([]*table, error) {
 					t.key = append(t.key, len(t.columns))
 				}
 				t.columns = append(t.columns, column)
-				t.scan.Columns = append(t.scan.Columns, schema.Column{Name: c.Source, Type: c.SourceType, NotNull: c.NotNull})
+				t.scan.Columns = append(t.scan.Columns, sourceColumn(c))
 			}
 		}
 		tables[i] = t
 	}
 	return tables, nil
+}
+
+func sourceColumn(c plan.Column) schema.Column {
+	return schema.Column{Name: c.Source, Type: c.SourceType, NotNull: c.NotNull}
 }
 
 func columnNames(columns []*convert.Column) []string {

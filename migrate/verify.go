@@ -33,13 +33,19 @@ type TableReport struct {
 	digest string // of the source's rows
 }
 
+// shortfall returns the findings that are errors as one, or nil if none is.
 func shortfall(findings []plan.Finding) error {
+	findings = slices.DeleteFunc(slices.Clone(findings), func(f plan.Finding) bool { return f.Severity < plan.Error })
+	if len(findings) == 0 {
+		return nil
+	}
 	return fmt.Errorf("migrate: %w", &plan.FindingsError{Findings: findings})
 }
 
 // Verify proves a migration, however its rows were loaded, and writes nothing.
 // It checks that every object of the plan exists, that every table has exactly
-// the source's rows, and that no generator can issue a stored key.
+// the source's rows, that no rows were left behind unasked, and that no
+// generator can issue a stored key.
 //
 // It reads both sides in full and compares digests, in memory that does not grow
 // with the tables. Any shortfall is a [*plan.FindingsError], which names rows and
@@ -64,6 +70,7 @@ func verify(ctx context.Context, db *spannerdb.Database, p *plan.Plan, src schem
 	}
 	for _, check := range []func() ([]plan.Finding, error){
 		func() ([]plan.Finding, error) { return checkCoverage(ctx, p, src) },
+		func() ([]plan.Finding, error) { return checkUnlinked(ctx, p, src) },
 		func() (findings []plan.Finding, err error) {
 			report.Tables, findings, err = compareTables(ctx, db, p, src, s, opts)
 			return findings, err
@@ -82,11 +89,7 @@ func verify(ctx context.Context, db *spannerdb.Database, p *plan.Plan, src schem
 		}
 		report.Findings = append(report.Findings, findings...)
 	}
-	shortfalls := slices.DeleteFunc(slices.Clone(report.Findings), func(f plan.Finding) bool { return f.Severity < plan.Error })
-	if len(shortfalls) > 0 {
-		return report, shortfall(shortfalls)
-	}
-	return report, nil
+	return report, shortfall(report.Findings)
 }
 
 func checkTables(p *plan.Plan, s *standing) []plan.Finding {
@@ -111,41 +114,4 @@ func checkConstraints(ctx context.Context, db *spannerdb.Database, p *plan.Plan,
 		})
 	}
 	return findings, err
-}
-
-// checkCoverage finds what the source has gained since the plan was made. A
-// table may have been left out on purpose, so that is only a warning.
-func checkCoverage(ctx context.Context, p *plan.Plan, src schema.Source) ([]plan.Finding, error) {
-	now, err := src.Schema(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("migrate: %w", err)
-	}
-	planned := map[schema.ColumnRef]bool{}
-	for _, t := range p.Tables {
-		planned[schema.ColumnRef{Table: t.Source}] = true
-		for _, c := range t.Columns {
-			planned[schema.ColumnRef{Table: t.Source, Column: c.Source}] = true
-		}
-	}
-	var findings []plan.Finding
-	report := func(object fmt.Stringer, severity plan.Severity) {
-		findings = append(findings, plan.Finding{
-			Kind: plan.NotCarried, Severity: severity, Object: object.String(),
-			Problem: "is in the source but not in the plan, so it was not copied", Fix: "to carry it over, plan again and migrate to a new database",
-		})
-	}
-	for _, t := range now.Tables {
-		switch {
-		case t.PartitionOf != schema.Name{}:
-		case !planned[schema.ColumnRef{Table: t.Name}]:
-			report(t.Name, plan.Warning)
-		default:
-			for _, c := range t.Columns {
-				if ref := (schema.ColumnRef{Table: t.Name, Column: c.Name}); !planned[ref] {
-					report(ref, plan.Error)
-				}
-			}
-		}
-	}
-	return findings, nil
 }
