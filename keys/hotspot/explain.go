@@ -15,7 +15,7 @@ const hashPrefixFix = "keep the key and put a hash of it in front, as a prefix c
 // explain names the pattern behind a pile, and words the reason and the fix.
 func (m model) explain(s stream, p pile) (pattern Pattern, why, fix string) {
 	busiest := slices.Index(p.counts, slices.Max(p.counts))
-	hot := slices.DeleteFunc(slices.Clone(p.writes), func(w int) bool { return p.ranges.find(s.key(w)) != busiest })
+	hot := slices.DeleteFunc(slices.Clone(p.writes), func(w int) bool { return p.ranges.find(w) != busiest })
 	pattern = s.trend(hot)
 	share := percent(p.share())
 	if pattern == Repeated {
@@ -66,7 +66,7 @@ func (s stream) trend(writes []int) Pattern {
 	half := len(writes) / 2
 	var rising, falling int
 	for i, w := range writes[:half] {
-		switch strings.Compare(s.key(w), s.key(writes[half+i])) {
+		switch s.compare(w, writes[half+i]) {
 		case -1:
 			rising++
 		case 1:
@@ -86,12 +86,12 @@ func (s stream) trend(writes []int) Pattern {
 
 // sharedColumns prints the leading columns that most of the writes have in common, or nothing.
 func (s stream) sharedColumns(writes []int) string {
-	sorted := slices.SortedFunc(slices.Values(writes), func(a, b int) int { return strings.Compare(s.key(a), s.key(b)) })
-	low, high := sorted[len(sorted)/4], []byte(s.key(sorted[len(sorted)*3/4]))
+	sorted := slices.SortedFunc(slices.Values(writes), s.compare)
 	var shared []string
 	var encoded []byte
-	// The key has been encoded once already, so there is no error to see.
-	_ = eachColumn(s.original.Index(low), 0, func(column reflect.Value) (err error) {
+	// The stream has accepted these keys, so there is no error to see.
+	high, _ := appendKey(nil, s.original.Index(sorted[len(sorted)*3/4]))
+	_ = eachColumn(s.original.Index(sorted[len(sorted)/4]), 0, func(column reflect.Value) (err error) {
 		if encoded, err = appendColumn(encoded, column); bytes.HasPrefix(high, encoded) {
 			shared = append(shared, formatColumn(column))
 		}

@@ -2,11 +2,13 @@ package hotspot_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"encoding/xml"
 	"errors"
 	"io"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -72,6 +74,23 @@ func TestHotPhasesInALongStream(t *testing.T) {
 		if got := check(t, generate(n, key), hotspot.Options{}); got.Pattern != hotspot.Ascending {
 			t.Errorf("%s: got %v, %v; want ascending", name, got.Pattern, got)
 		}
+	}
+}
+
+// Integers and strings take a shorter way than the keys that have to be encoded.
+func TestEveryWayGivesOneReport(t *testing.T) {
+	for _, key := range []func(int64) int64{serial, bitreverse.Positive, func(i int64) int64 { return i%3<<40 - i }, func(int64) int64 { return 7 }} {
+		sameAsEncoded(t, generate(5000, func(i int64) keys.ID { return keys.ID(key(i)) }))
+		sameAsEncoded(t, generate(5000, func(i int64) uint64 { return uint64(key(i)) }))
+		sameAsEncoded(t, generate(5000, func(i int64) string { return keys.ID(key(i)).String() }))
+	}
+}
+
+func sameAsEncoded[K any](t *testing.T, stream []K) {
+	t.Helper()
+	boxed := generate(len(stream), func(i int64) any { return stream[i] })
+	if got, want := check(t, stream, hotspot.Options{}), check(t, boxed, hotspot.Options{}); !reflect.DeepEqual(got, want) {
+		t.Errorf("%T: got %v, want %v", stream, got, want)
 	}
 }
 
@@ -163,6 +182,9 @@ func BenchmarkMillionKeys(b *testing.B) {
 	besideSort(b, "string", generate(n, func(int64) string { return uuid4(r).String() }), slices.Sort)
 	besideSort(b, "uuid", generate(n, func(int64) uuid.UUID { return uuid4(r) }), func(s []uuid.UUID) {
 		slices.SortFunc(s, func(a, b uuid.UUID) int { return bytes.Compare(a[:], b[:]) })
+	})
+	besideSort(b, "pair", generate(n, func(i int64) pair { return pair{i % 16, i} }), func(s []pair) {
+		slices.SortFunc(s, func(a, b pair) int { return cmp.Or(cmp.Compare(a.Prefix, b.Prefix), cmp.Compare(a.ID, b.ID)) })
 	})
 	besideSort(b, "time", generate(n, func(i int64) time.Time { return time.Unix(i+r.Int64N(1000), 0) }), func(s []time.Time) {
 		slices.SortFunc(s, time.Time.Compare)

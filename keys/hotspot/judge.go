@@ -106,7 +106,7 @@ func (m model) measure(s stream, length int) pile {
 		middle := (pair + 1) * length
 		ranges := s.divide(pick(middle-length, middle, m.maxPicks()), m.ranges())
 		writes := pick(middle, middle+length, m.maxPicks())
-		counts, runs := s.count(writes, ranges)
+		counts, runs := ranges.count(writes)
 		busiest := slices.Max(counts)
 		total += busiest
 		if float64(busiest) >= overwhelming*float64(len(writes)) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"math/big"
-	"strings"
 	"testing"
 	"time"
 
@@ -44,7 +43,7 @@ func TestEncodingKeepsTheOrderOfKeys(t *testing.T) {
 			t.Fatal(err)
 		}
 		want := cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Number, b.Number), a.At.Compare(b.At), cmp.Compare(a.Score, b.Score))
-		if got := strings.Compare(s.key(0), s.key(1)); got != want {
+		if got := s.compare(0, 1); got != want {
 			t.Fatalf("encodings compare %d, keys %d", got, want)
 		}
 	})
@@ -65,7 +64,7 @@ func TestEncodingOfEdgeValues(t *testing.T) {
 			t.Fatal(err)
 		}
 		for i := 1; i < s.len(); i++ {
-			if s.key(i-1) >= s.key(i) {
+			if s.compare(i-1, i) >= 0 {
 				t.Errorf("%v does not sort before %v", ascending[i-1], ascending[i])
 			}
 		}

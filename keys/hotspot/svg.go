@@ -26,7 +26,7 @@ func newHeatMap(s stream) heatMap {
 	starts := func(column int) int { return int(int64(column) * int64(s.len()) / int64(columns)) }
 	heat := make(heatMap, columns)
 	for c := range heat {
-		heat[c], _ = s.count(pick(starts(c), starts(c+1), heatPicks), ranges)
+		heat[c], _ = ranges.count(pick(starts(c), starts(c+1), heatPicks))
 	}
 	return heat
 }
