@@ -16,7 +16,7 @@ func (f *family) classifyRoot() []Key {
 	for i := range keys {
 		f.judge(&keys[i])
 	}
-	f.finish(keys, slices.Clone(keys))
+	f.finish(keys, keys)
 	return keys
 }
 
@@ -95,7 +95,7 @@ func (f *family) finish(keys, others []Key) {
 	for i := range keys {
 		k := &keys[i]
 		if k.Scope == Local && !k.Refused {
-			if j := slices.IndexFunc(others, func(o Key) bool { return o.Scope == Global && implies(o.Index, k.Index) }); j >= 0 {
+			if j := slices.IndexFunc(others, func(o Key) bool { return o.Scope == Global && o.ImpliedBy == "" && implies(o.Index, k.Index) }); j >= 0 {
 				k.Scope, k.ImpliedBy, k.Missing, k.HoldsAsLaidOut = Global, others[j].Name, nil, false
 				k.Why = fmt.Sprintf("checked within each partition, but it holds every column of the global key %s", others[j].Name)
 			}

@@ -128,24 +128,6 @@ func TestSchemaThatContradictsItself(t *testing.T) {
 	}
 }
 
-func BenchmarkClassify(b *testing.B) {
-	for _, n := range []int{1000, 10_000} {
-		var sql strings.Builder
-		sql.WriteString("CREATE TABLE t (id int NOT NULL, a int NOT NULL) PARTITION BY LIST (a);")
-		for i := range n {
-			fmt.Fprintf(&sql, "CREATE TABLE t%d PARTITION OF t (PRIMARY KEY (id)) FOR VALUES IN (%[1]d);", i)
-		}
-		s := read(b, postgres, sql.String())
-		b.Run(fmt.Sprint(n, " partitions"), func(b *testing.B) {
-			for b.Loop() {
-				if _, err := keyscope.Classify(s); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
-	}
-}
-
 // Were they nameless, ImpliedBy and Collision.Key could not tell such keys apart.
 func TestUnnamedKeysAreLabelled(t *testing.T) {
 	s, err := schema.Read(strings.NewReader("CREATE TABLE t (a int PRIMARY KEY, b int, c int, UNIQUE (b, c))"), schema.SQLServer)

@@ -178,11 +178,18 @@ var settledLetters = &unicode.RangeTable{R16: []unicode.Range16{
 	{Lo: 0xac00, Hi: 0xd7a3, Stride: 1}, // Hangul
 }}
 
-var collators = sync.Pool{New: func() any { return collate.New(language.Und, collate.Loose) }}
+// A collator has the buffer that it works in, which takes 4 KiB.
+type collator struct {
+	*collate.Collator
+	buffer collate.Buffer
+}
+
+var collators = sync.Pool{New: func() any { return &collator{Collator: collate.New(language.Und, collate.Loose)} }}
 
 // primaryKey returns the Unicode sort key of s without case, accents or width.
 func primaryKey(s string) string {
-	c := collators.Get().(*collate.Collator)
+	c := collators.Get().(*collator)
 	defer collators.Put(c)
-	return string(c.KeyFromString(new(collate.Buffer), s))
+	c.buffer.Reset()
+	return string(c.KeyFromString(&c.buffer, s))
 }

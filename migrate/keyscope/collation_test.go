@@ -101,7 +101,7 @@ func TestCollationsAgreeWithServers(t *testing.T) {
 					sameWeight[weights[i]] = i
 				}
 				if j := lastOrdered; v.ordered && j >= 0 {
-					if got, _ := compare(v, values[j]); got != strings.Compare(weights[i], weights[j]) {
+					if got, _ := compare(&v, &values[j]); got != strings.Compare(weights[i], weights[j]) {
 						t.Errorf("%s: %+q and %+q are ordered otherwise", name, text, texts[j])
 					}
 				}

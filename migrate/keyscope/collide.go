@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"slices"
 
 	"github.com/keyspan-go/keyspan/internal/enum"
@@ -57,21 +58,14 @@ type Collision struct {
 // their columns' collations. It needs memory for every row's keys; for a larger
 // table, run each [Key.Query] in the source and pass only the rows that repeat.
 func (l *Layout) Collisions(rows []Row) (Report, error) {
-	var r Report
-	places := make([]*place, len(rows)) // nil for a row that no partition takes
-	for i, row := range rows {
-		switch p, err := l.route(row); {
-		case errors.Is(err, ErrNoPartition):
-			r.Unplaced = append(r.Unplaced, i)
-		case err != nil:
-			return Report{}, l.rowError(i, err)
-		default:
-			places[i] = &p
-		}
+	placed, err := l.placeAll(rows)
+	if err != nil {
+		return Report{}, err
 	}
+	r := Report{Unplaced: placed.none}
 	for _, k := range l.keys {
-		c := keyCheck{Layout: l, key: k, rows: rows, places: places}
-		if err := c.run(); err != nil {
+		c := keyCheck{Layout: l, key: k, columns: l.keyColumns(k.Index), rows: rows, places: placed.places}
+		if err := c.run(placed.within(k.partition)); err != nil {
 			return Report{}, err
 		}
 		slices.SortStableFunc(c.found, func(a, b Collision) int { return cmp.Compare(a.Rows[0], b.Rows[0]) })
@@ -94,13 +88,70 @@ func (l *Layout) rowError(row int, err error) error {
 	return fmt.Errorf("keyscope: %s: row %d: %w", l.family.root.Name, row, err)
 }
 
+// A placement says where rows go.
+type placement struct {
+	places             []*place // of each row
+	all, unknown, none []int    // the rows that have a place, those of them whose path stops short, and the rest
+
+	in map[string][]int // the rows known to be in each partition that has a key of its own
+}
+
+func (l *Layout) placeAll(rows []Row) (*placement, error) {
+	out := &placement{places: make([]*place, len(rows)), all: make([]int, 0, len(rows)), in: map[string][]int{}}
+	for _, k := range l.keys {
+		if k.partition != "" {
+			out.in[k.partition] = nil
+		}
+	}
+	shared := map[string]*place{} // rows are many and places are few
+	var p place
+	var name form
+	for i, row := range rows {
+		var err error
+		if p, err = l.route(row, p.path[:0]); errors.Is(err, ErrNoPartition) {
+			out.none = append(out.none, i)
+			continue
+		} else if err != nil {
+			return nil, l.rowError(i, err)
+		}
+		name = name[:0].text(p.unknown).text(p.inputs)
+		for _, partition := range p.path {
+			name = name.text(partition)
+			if within, keyed := out.in[partition]; keyed && p.unknown == "" {
+				out.in[partition] = append(within, i)
+			}
+		}
+		if out.places[i] = shared[string(name)]; out.places[i] == nil {
+			out.places[i] = &place{slices.Clone(p.path), p.unknown, p.inputs}
+			shared[string(name)] = out.places[i]
+		}
+		if out.all = append(out.all, i); p.unknown != "" {
+			out.unknown = append(out.unknown, i)
+		}
+	}
+	return out, nil
+}
+
+// within returns the rows that are, or may be, in a partition that has a key of its own. For "" it returns all.
+func (p *placement) within(partition string) []int {
+	if partition == "" {
+		return p.all
+	}
+	rows := slices.Concat(p.in[partition], p.unknown)
+	slices.Sort(rows)
+	return rows
+}
+
 // A keyCheck looks for collisions on one key.
 type keyCheck struct {
 	*Layout
-	key    enforcedKey
-	rows   []Row
-	places []*place
-	found  []Collision
+	key     enforcedKey
+	columns []column
+	rows    []Row
+	places  []*place
+	found   []Collision
+
+	tuple []value // of the row read last
 }
 
 // An entry is a row that the key binds.
@@ -109,60 +160,69 @@ type entry struct {
 	exact, loose string
 }
 
-func (c *keyCheck) run() error {
-	var entries, doubtful []entry
-	for i, p := range c.places {
-		if p == nil || c.key.partition != "" && p.unknown == "" && !slices.Contains(p.path, c.key.partition) {
+// run checks the given rows. Only those whose hash repeats are kept as entries.
+func (c *keyCheck) run(rows []int) error {
+	seed, first := maphash.MakeSeed(), make(map[uint64]int, len(rows))
+	suspect, bound := make([]bool, len(rows)), 0
+	var doubtful []int
+	var loose form
+	for i, row := range rows {
+		if binds, err := c.read(row); err != nil {
+			return c.rowError(row, err)
+		} else if !binds {
 			continue
 		}
-		tuple, err := c.tuple(c.rows[i])
-		if err != nil {
-			return c.rowError(i, err)
+		bound++
+		var vague bool
+		if loose, vague = looseForm(loose[:0], c.tuple); vague {
+			doubtful = append(doubtful, row)
 		}
-		if tuple == nil {
-			continue
+		hash := maphash.Bytes(seed, loose)
+		if j, seen := first[hash]; seen {
+			suspect[i], suspect[j] = true, true
+		} else {
+			first[hash] = i
 		}
-		exact, loose, vague := forms(tuple)
-		entries = append(entries, entry{i, exact, loose})
-		if vague {
-			doubtful = append(doubtful, entries[len(entries)-1])
+	}
+
+	var entries []entry
+	for i, row := range rows {
+		if suspect[i] {
+			_, _ = c.read(row) // it has been read once already
+			loose, _ = looseForm(loose[:0], c.tuple)
+			entries = append(entries, entry{row: row, loose: string(loose), exact: string(exactForm(make(form, 0, usualForm), c.tuple))})
 		}
 	}
 	for _, same := range repeats(entries, func(e entry) string { return e.loose }) {
 		c.follow(same, 0)
 	}
-	if len(doubtful) > 0 && len(entries) > 1 {
-		c.found = append(c.found, Collision{Outcome: MayCollide, Key: c.key.Name, Rows: rowsOf(doubtful),
+	if len(doubtful) > 0 && bound > 1 {
+		c.found = append(c.found, Collision{Outcome: MayCollide, Key: c.key.Name, Rows: doubtful,
 			Why: "how the server compares these values is not modelled, so they may equal others; run " + c.key.Query})
 	}
 	return nil
 }
 
-// tuple returns the row's values in the key's columns, or nil if they can clash with nothing.
-func (c *keyCheck) tuple(row Row) ([]value, error) {
-	x := c.key.Index
-	tuple := make([]value, 0, len(x.Parts))
+// read sets c.tuple to the row's values in the key's columns, and reports whether they can clash with any.
+func (c *keyCheck) read(row int) (binds bool, err error) {
+	x := &c.key.Index
+	c.tuple = c.tuple[:0]
 	nulls := 0
-	for _, part := range x.Parts {
-		if part.Column == "" {
-			continue // an expression, which is taken to be equal in all rows
-		}
-		v, generated, err := c.cell(row, part.Column, part)
+	for _, column := range c.columns {
+		v, generated, err := column.cell(c.rows[row])
 		if generated || err != nil {
-			return nil, err
+			return false, err
 		}
 		if v.special == null {
-			if c.columns[part.Column].Default.Kind == schema.DefaultSequence && x.Kind == schema.IndexPrimary {
-				return nil, nil // NULL asks AUTO_INCREMENT for a value
+			if column.Default.Kind == schema.DefaultSequence && x.Kind == schema.IndexPrimary {
+				return false, nil // NULL asks AUTO_INCREMENT for a value
 			}
 			nulls++
 		}
-		tuple = append(tuple, v)
+		c.tuple = append(c.tuple, v)
 	}
-	if nulls > 0 && x.Nulls == schema.NullsDistinct || nulls == len(x.Parts) && x.Nulls == schema.NullsAllDistinct {
-		return nil, nil
-	}
-	return tuple, nil
+	free := nulls > 0 && x.Nulls == schema.NullsDistinct || nulls == len(x.Parts) && x.Nulls == schema.NullsAllDistinct
+	return !free, nil
 }
 
 // follow takes rows that share their first depth partitions further down, until they part or meet.
@@ -198,7 +258,7 @@ func (c *keyCheck) follow(same []entry, depth int) {
 // meet reports rows that the key compares with each other.
 func (c *keyCheck) meet(same []entry, partition string) {
 	x := c.key.Index
-	if x.Where != "" || len(x.Columns()) < len(x.Parts) {
+	if x.Where != "" || len(c.columns) < len(x.Parts) {
 		c.report(MayCollide, same, partition, "the key's condition or expression is not evaluated; run "+c.key.Query)
 		return
 	}
@@ -221,9 +281,9 @@ func (c *keyCheck) meet(same []entry, partition string) {
 
 func (c *keyCheck) report(outcome Outcome, entries []entry, partition, why string) {
 	found := Collision{Outcome: outcome, Key: c.key.Name, Rows: rowsOf(entries), Partition: partition, Why: why}
-	tuple, _ := c.tuple(c.rows[entries[0].row]) // it has been read once already
-	for i, name := range c.key.Index.Columns() {
-		found.Value = append(found.Value, c.columns[name].format(tuple[i]))
+	_, _ = c.read(entries[0].row) // it has been read once already
+	for i, column := range c.columns {
+		found.Value = append(found.Value, column.format(c.tuple[i]))
 	}
 	c.found = append(c.found, found)
 }

@@ -173,16 +173,44 @@ func FuzzCollisions(f *testing.F) {
 }
 
 func BenchmarkCollisions(b *testing.B) {
-	l := layoutOf(b, auto, "CREATE TABLE t (a bigint PRIMARY KEY, b varchar(20)) PARTITION BY KEY (b) PARTITIONS 16", keyscope.Options{NeverSplit: true})
-	for _, n := range []int{10_000, 1_000_000} {
-		b.Run(fmt.Sprint(n, " rows"), func(b *testing.B) {
-			rows := make([]keyscope.Row, n)
-			for i := range rows {
-				rows[i] = rowOf(i%(n-100), fmt.Sprint("city", i%977))
+	const byCity = "CREATE TABLE t (a bigint PRIMARY KEY, b varchar(20)) PARTITION BY KEY (b) PARTITIONS 16"
+	for _, c := range []struct {
+		name    string
+		dialect schema.Dialect
+		sql     func(n int) string
+		row     func(i, n int) keyscope.Row
+	}{
+		{"integers", auto, func(int) string { return byCity },
+			func(i, n int) keyscope.Row { return rowOf(i%(n-100), fmt.Sprint("city", i%977)) }},
+		{"all-repeat", auto, func(int) string { return byCity },
+			func(i, _ int) keyscope.Row { return rowOf(i/2, fmt.Sprint("city", i%977)) }},
+		{"text", schema.MySQL, func(int) string { return "CREATE TABLE t (a varchar(80) COLLATE utf8mb4_0900_ai_ci PRIMARY KEY)" },
+			func(i, _ int) keyscope.Row { return rowOf(fmt.Sprintf("user.%d@example.com", i)) }},
+		{"dates-as-text", auto, func(int) string {
+			return "CREATE TABLE t (a decimal(20) PRIMARY KEY, b datetime) PARTITION BY HASH (TO_DAYS(b)) PARTITIONS 256"
+		}, func(i, _ int) keyscope.Row {
+			return rowOf(fmt.Sprint(i), fmt.Sprintf("2025-%02d-%02d 10:00:00", 1+i%12, 1+i%28))
+		}},
+		{"keyed-partitions", postgres, func(n int) string {
+			var sql strings.Builder
+			for i := range n / 1000 {
+				fmt.Fprintf(&sql, "CREATE TABLE t%d PARTITION OF t (PRIMARY KEY (a)) FOR VALUES IN (%[1]d);", i)
 			}
-			for b.Loop() {
-				collisions(b, l, rows)
-			}
-		})
+			return "CREATE TABLE t (a int, b int) PARTITION BY LIST (b);" + sql.String()
+		}, func(i, _ int) keyscope.Row { return rowOf(i%1000, i/1000) }},
+	} {
+		for _, n := range []int{10_000, 100_000, 1_000_000} {
+			b.Run(fmt.Sprint(c.name, "/", n), func(b *testing.B) {
+				l := layoutOf(b, c.dialect, c.sql(n), keyscope.Options{NeverSplit: true})
+				rows := make([]keyscope.Row, n)
+				for i := range rows {
+					rows[i] = c.row(i, n)
+				}
+				b.ReportAllocs()
+				for b.Loop() {
+					collisions(b, l, rows)
+				}
+			})
+		}
 	}
 }

@@ -24,24 +24,24 @@ type Downstream struct {
 
 func (f *family) recommend() Downstream {
 	// Candidates are the keys that tell apart the rows of each partition.
-	var candidates []Key
-	for _, k := range f.rootKeys {
-		if f.identifies(k) {
+	var candidates []*Key
+	for i := range f.rootKeys {
+		if k := &f.rootKeys[i]; f.identifies(k) {
 			candidates = append(candidates, k)
 		}
 	}
 	if i := slices.IndexFunc(f.partitions, func(t *schema.Table) bool { return t.Partitioning == nil }); i >= 0 {
 		for _, k := range f.keysOf(f.partitions[i]) {
-			if f.identifies(k) && f.onEveryLeaf(k.Index) {
-				candidates = append(candidates, k)
+			if f.identifies(&k) && f.onEveryLeaf(k.Index) {
+				candidates = append(candidates, &k)
 			}
 		}
 	}
 	if len(candidates) == 0 {
 		return Downstream{Why: "no primary key or NOT NULL unique key tells the rows apart; add a generated key"}
 	}
-	global := slices.IndexFunc(candidates, func(k Key) bool { return k.Scope == Global })
-	primary := slices.IndexFunc(candidates, func(k Key) bool { return k.Index.Kind == schema.IndexPrimary })
+	global := slices.IndexFunc(candidates, func(k *Key) bool { return k.Scope == Global })
+	primary := slices.IndexFunc(candidates, func(k *Key) bool { return k.Index.Kind == schema.IndexPrimary })
 	base := candidates[max(global, 0)]
 	if primary >= 0 {
 		base = candidates[primary]
@@ -68,7 +68,7 @@ func (f *family) recommend() Downstream {
 }
 
 // identifies reports whether k, widened if it is local, can be a primary key.
-func (f *family) identifies(k Key) bool {
+func (f *family) identifies(k *Key) bool {
 	mayBeNull := func(p schema.IndexPart) bool {
 		c := f.root.Column(p.Column)
 		return c == nil || !c.NotNull && k.Index.Kind != schema.IndexPrimary

@@ -28,7 +28,7 @@ type family struct {
 	leavesWith map[string]int // how many of them declare the key with this signature
 }
 
-// groupFamilies returns the family of each table.
+// groupFamilies returns the family of each table, not yet settled.
 func groupFamilies(s *schema.Schema) (map[schema.Name]*family, error) {
 	if err := checkSchema(s); err != nil {
 		return nil, err
@@ -60,11 +60,6 @@ func groupFamilies(s *schema.Schema) (map[schema.Name]*family, error) {
 			families[t.Name] = f
 		}
 	}
-	for name, f := range families {
-		if name == f.root.Name {
-			f.settle()
-		}
-	}
 	return families, nil
 }
 
@@ -82,10 +77,15 @@ func rootOf(t *schema.Table, tables map[schema.Name]*schema.Table) (*schema.Tabl
 	return nil, fmt.Errorf("keyscope: %s: partitions are nested in a circle, or more than %d deep", t.Name, maxLevels)
 }
 
-// settle derives the rest of f from its members.
+// settle derives the rest of f from its members, once.
 func (f *family) settle() {
+	if f.rootKeys != nil {
+		return
+	}
 	f.routing = f.partitioning().Columns()
-	f.leavesWith = map[string]int{}
+	if len(f.partitions) > 0 {
+		f.leavesWith = map[string]int{}
+	}
 	for _, t := range f.partitions {
 		if t.Partitioning != nil {
 			f.routing = union(f.routing, t.Partitioning.Columns())

@@ -24,7 +24,7 @@ func partitionHash(columns []column, values []value) value {
 			return value{}
 		}
 	}
-	sum, _ := murmur3.Sum128(binary.LittleEndian.AppendUint64(nil, h.a))
+	sum, _ := murmur3.Sum128(binary.LittleEndian.AppendUint64(make([]byte, 0, 8), h.a))
 	return intValue(min(max(int64(sum), math.MinInt64+1), math.MaxInt64-1))
 }
 
@@ -37,18 +37,18 @@ func (h *hasher) add(c column, v value) bool {
 	case !v.ordered:
 		return false
 	case t.Kind == schema.TypeInt && t.Bytes > 0 && t.Bytes <= 8:
-		n := uint64(v.number.Num().Int64())
-		if t.Unsigned {
-			n = v.number.Num().Uint64()
+		n := uint64(v.integer)
+		if v.wide != nil {
+			n = v.wide.Num().Uint64()
 		}
 		// The server hashes an integer's bytes as if they were latin1 text, so 101 and 200 hash alike.
-		weights := bytes.TrimRight(binary.LittleEndian.AppendUint64(nil, n)[:t.Bytes], " ")
+		weights := bytes.TrimRight(binary.LittleEndian.AppendUint64(make([]byte, 0, 8), n)[:t.Bytes], " ")
 		for i, b := range weights {
 			weights[i] = latin1Weight(b)
 		}
 		h.addText(weights)
 	case isText && c.collation.rules == generalCI && c.collation.pad:
-		var weights []byte
+		weights := make([]byte, 0, usualForm)
 		for _, w := range v.exact {
 			weights = binary.LittleEndian.AppendUint16(weights, uint16(w))
 		}

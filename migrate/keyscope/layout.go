@@ -68,6 +68,7 @@ func NewLayout(s *schema.Schema, table schema.Name, opts Options) (*Layout, erro
 	case f.root.Name != table:
 		return nil, fmt.Errorf("keyscope: %s: it is a partition; name %s instead", table, f.root.Name)
 	default:
+		f.settle()
 		return newLayout(f, opts)
 	}
 }
@@ -76,7 +77,7 @@ func newLayout(f *family, opts Options) (*Layout, error) {
 	l := &Layout{family: f, opts: opts, columns: map[string]column{}}
 	for i := range f.root.Columns {
 		c := &f.root.Columns[i]
-		l.columns[c.Name] = column{c, f.dialect, collationOf(f.dialect, c, opts.Collation), opts.Location}
+		l.columns[c.Name] = column{Column: c, dialect: f.dialect, collation: collationOf(f.dialect, c, opts.Collation), location: opts.Location}
 	}
 	for _, k := range f.rootKeys {
 		l.keys = append(l.keys, enforcedKey{Key: k, across: k.Scope == Global && k.ImpliedBy == ""})
@@ -144,7 +145,7 @@ func (l *Layout) Merged() *Layout {
 // after a slash, as in "p1/sp2". It is empty for a table with no partitions.
 // The error may be [ErrNoPartition] or [ErrUnknownPartition].
 func (l *Layout) Route(row Row) (string, error) {
-	p, err := l.route(row)
+	p, err := l.route(row, nil)
 	if err == nil && p.unknown != "" {
 		err = fmt.Errorf("%w: %s", ErrUnknownPartition, p.unknown)
 	}
@@ -164,16 +165,18 @@ type place struct {
 
 func (p place) String() string { return strings.Join(p.path, "/") }
 
-func (l *Layout) route(row Row) (place, error) {
-	var p place
+// route finds the row's place, whose path it appends to room.
+func (l *Layout) route(row Row, room []string) (place, error) {
+	p := place{path: room}
+	values := make([]value, 0, usualWidth)
 	for v := l.top; v != nil; {
-		values := make([]value, len(v.operands))
-		for i, o := range v.operands {
-			cell, _, err := l.cell(row, o.column.Name, schema.IndexPart{})
+		values = values[:0]
+		for _, o := range v.operands {
+			cell, _, err := o.column.cell(row)
 			if err != nil {
 				return p, err
 			}
-			values[i] = o.apply(cell)
+			values = append(values, o.apply(cell))
 		}
 		part, unknown := v.choose(values)
 		if unknown != "" {
@@ -193,40 +196,52 @@ func (l *Layout) route(row Row) (place, error) {
 func (l *Layout) inputs(row Row, columns []string) (string, error) {
 	f := form{}
 	for _, name := range columns {
-		v, generated, err := l.cell(row, name, schema.IndexPart{})
+		v, generated, err := l.columns[name].cell(row)
 		if generated || err != nil {
 			return "", err
 		}
-		f = f.add(v, v.text)
+		f = f.add(&v, v.text)
 	}
 	return string(f), nil
 }
 
-// cell reads a column of row, under the prefix and collation of part, if it has any.
-func (l *Layout) cell(row Row, name string, part schema.IndexPart) (v value, generated bool, err error) {
-	c, declared := l.columns[name]
-	if !declared {
-		return value{}, true, nil // the implicit id
+// keyColumns returns x's columns, each under the prefix and collation that x gives it.
+// Expressions are left out, and so taken to be equal in all rows.
+func (l *Layout) keyColumns(x schema.Index) (columns []column) {
+	for _, part := range x.Parts {
+		if part.Column == "" {
+			continue
+		}
+		c := l.columns[part.Column]
+		if c.prefix = part.Prefix; part.Collation != "" && c.Column != nil {
+			c.collation = collationOf(c.dialect, &schema.Column{Type: c.Type, Collation: part.Collation}, "")
+		}
+		columns = append(columns, c)
 	}
-	given, ok := lookUp(row, name, l.family.dialect)
+	return columns
+}
+
+// cell reads c's value in row. The zero column is the implicit id.
+func (c column) cell(row Row) (v value, generated bool, err error) {
+	if c.Column == nil {
+		return value{}, true, nil
+	}
+	given, ok := lookUp(row, c.Name, c.dialect)
 	if !ok {
-		if slices.Contains([]schema.DefaultKind{schema.DefaultSequence, schema.DefaultUUID}, c.Default.Kind) {
+		if c.Default.Kind == schema.DefaultSequence || c.Default.Kind == schema.DefaultUUID {
 			return value{}, true, nil
 		}
-		return value{}, false, fmt.Errorf("column %s is missing; give its value, or nil for NULL", name)
+		return value{}, false, fmt.Errorf("column %s is missing; give its value, or nil for NULL", c.Name)
 	}
-	if part.Collation != "" {
-		c.collation = collationOf(c.dialect, &schema.Column{Type: c.Type, Collation: part.Collation}, "")
-	}
-	if v, err = c.read(given); err == nil && part.Prefix > 0 && v.special == ordinary {
+	if v, err = c.read(given); err == nil && c.prefix > 0 && v.special == ordinary && !v.numeric && !isTemporal(c.Type) {
 		if c.Type.Kind == schema.TypeBytes {
-			v, err = c.parse(v.text[:min(part.Prefix, len(v.text))])
+			v, err = c.parse(v.text[:min(c.prefix, len(v.text))])
 		} else {
-			v, err = c.parse(fmt.Sprintf("%.*s", part.Prefix, v.text))
+			v, err = c.parse(fmt.Sprintf("%.*s", c.prefix, v.text))
 		}
 	}
 	if err != nil {
-		return value{}, false, fmt.Errorf("column %s: %w", name, err)
+		return value{}, false, fmt.Errorf("column %s: %w", c.Name, err)
 	}
 	return v, false, nil
 }

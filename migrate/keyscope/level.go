@@ -137,8 +137,8 @@ func (v *level) add(declared schema.Partition, i, n int) (part *partition, err e
 			if err != nil {
 				return part, err
 			}
-			exact, loose, vague := forms(tuple)
-			v.listed[loose] = append(v.listed[loose], listEntry{exact, part})
+			loose, vague := looseForm(nil, tuple)
+			v.listed[string(loose)] = append(v.listed[string(loose)], listEntry{string(exactForm(nil, tuple)), part})
 			v.vague = v.vague || vague
 		}
 	default:
@@ -176,16 +176,6 @@ func (v *level) bounds(given []schema.Value) ([]value, error) {
 	return tuple, nil
 }
 
-// forms returns the exact and loose forms of a tuple, and whether the loose one cannot be trusted.
-func forms(tuple []value) (exact, loose string, vague bool) {
-	var e, l form
-	for _, v := range tuple {
-		e, l = e.add(v, v.exact), l.add(v, v.loose)
-		vague = vague || v.doubtful || v.isUnknown()
-	}
-	return string(e), string(l), vague
-}
-
 // choose returns the partition that takes values, nil if none does, or why that is unknown.
 func (v *level) choose(values []value) (part *partition, unknown string) {
 	switch {
@@ -198,9 +188,9 @@ func (v *level) choose(values []value) (part *partition, unknown string) {
 	case len(v.parts) == 1:
 		return v.parts[0], ""
 	}
-	var hashes []value
+	hashes := make([]value, 0, usualWidth)
 	if v.method == schema.ByHash {
-		hashes = []value{partitionHash(v.results, values)}
+		hashes = append(hashes, partitionHash(v.results, values))
 	} else {
 		for i := range values {
 			hashes = append(hashes, partitionHash(v.results[i:i+1], values[i:i+1]))
@@ -210,13 +200,15 @@ func (v *level) choose(values []value) (part *partition, unknown string) {
 }
 
 func (v *level) chooseListed(values []value) (*partition, string) {
-	exact, loose, vague := forms(values)
-	for _, entry := range v.listed[loose] {
-		if entry.exact == exact && !slices.ContainsFunc(values, value.isUnknown) {
+	exact := exactForm(make(form, 0, usualForm), values)
+	loose, vague := looseForm(make(form, 0, usualForm), values)
+	alike := v.listed[string(loose)]
+	for _, entry := range alike {
+		if entry.exact == string(exact) && !slices.ContainsFunc(values, func(v value) bool { return v.isUnknown() }) {
 			return entry.partition, ""
 		}
 	}
-	if vague || v.vague || v.listed[loose] != nil {
+	if vague || v.vague || alike != nil {
 		return nil, "a listed value cannot be evaluated, or compared under the column's collation"
 	}
 	return v.fallback, ""

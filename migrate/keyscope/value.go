@@ -3,10 +3,12 @@ package keyscope
 import (
 	"cmp"
 	"database/sql/driver"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"math/big"
+	"math/bits"
 	"reflect"
 	"regexp"
 	"strconv"
@@ -27,13 +29,22 @@ type value struct {
 	exact, loose string
 	doubtful     bool
 
-	ordered bool     // it has a known place in the order: that of number, or else of exact
-	number  *big.Rat // of a number
+	ordered bool // it has a known place in the order: that of its number, or else of exact
+	numeric bool
+	integer int64    // a number that fits
+	wide    *big.Rat // any other number
 	time    time.Time
 	text    string // as given, before any folding
 }
 
-func (v value) isUnknown() bool { return v.special == ordinary && !v.known }
+func (v *value) number() *big.Rat {
+	if v.wide != nil {
+		return v.wide
+	}
+	return new(big.Rat).SetInt64(v.integer)
+}
+
+func (v *value) isUnknown() bool { return v.special == ordinary && !v.known }
 
 type special int8
 
@@ -46,7 +57,7 @@ const (
 )
 
 // compare orders two values of a column, with NULL lowest, if their order is known.
-func compare(a, b value) (order int, known bool) {
+func compare(a, b *value) (order int, known bool) {
 	switch {
 	case a.isUnknown() || b.isUnknown():
 		return -1, b.special == maximum
@@ -54,17 +65,17 @@ func compare(a, b value) (order int, known bool) {
 		return cmp.Compare(a.special, b.special), true
 	case !a.ordered || !b.ordered:
 		return 0, a.exact == b.exact
-	case a.number != nil && a.number.IsInt() && b.number.IsInt(): // unlike Rat.Cmp, this does not allocate
-		return a.number.Num().Cmp(b.number.Num()), true
-	case a.number != nil:
-		return a.number.Cmp(b.number), true
+	case a.numeric && a.wide == nil && b.wide == nil:
+		return cmp.Compare(a.integer, b.integer), true
+	case a.numeric:
+		return a.number().Cmp(b.number()), true
 	}
 	return strings.Compare(a.exact, b.exact), true
 }
 
 func compareTuples(a, b []value) (order int, known bool) {
 	for i := range a {
-		if order, known = compare(a[i], b[i]); order != 0 || !known {
+		if order, known = compare(&a[i], &b[i]); order != 0 || !known {
 			return order, known
 		}
 	}
@@ -74,20 +85,50 @@ func compareTuples(a, b []value) (order int, known bool) {
 // A form is a tuple of values in one string, for use as a map key.
 type form []byte
 
-func (f form) add(v value, s string) form {
-	f = strconv.AppendInt(append(f, byte(v.special)), int64(len(s)), 36)
-	return append(append(f, ':'), s...)
+// Room on the stack for most tuples, in values and as a form.
+const (
+	usualWidth = 2
+	usualForm  = 64
+)
+
+// add appends v, whose exact or loose form is s.
+func (f form) add(v *value, s string) form {
+	if v.numeric && v.wide == nil {
+		return binary.BigEndian.AppendUint64(append(f, '#'), uint64(v.integer))
+	}
+	return append(f, byte(v.special)).text(s)
+}
+
+func (f form) text(s string) form { return append(binary.AppendUvarint(f, uint64(len(s))), s...) }
+
+func exactForm(f form, tuple []value) form {
+	for i := range tuple {
+		f = f.add(&tuple[i], tuple[i].exact)
+	}
+	return f
+}
+
+// looseForm also reports whether the form cannot be trusted.
+func looseForm(f form, tuple []value) (_ form, vague bool) {
+	for i := range tuple {
+		v := &tuple[i]
+		f, vague = f.add(v, v.loose), vague || v.doubtful || v.isUnknown()
+	}
+	return f, vague
 }
 
 func plainValue(s string) value { return value{known: true, exact: s, loose: s, text: s} }
 
+func intValue(n int64) value { return value{known: true, ordered: true, numeric: true, integer: n} }
+
 func numberValue(n *big.Rat) value {
+	if n.IsInt() && n.Num().IsInt64() {
+		return intValue(n.Num().Int64())
+	}
 	v := plainValue(n.RatString())
-	v.number, v.ordered = n, true
+	v.ordered, v.numeric, v.wide = true, true, n
 	return v
 }
-
-func intValue(n int64) value { return numberValue(new(big.Rat).SetInt64(n)) }
 
 // A column reads values of one type.
 type column struct {
@@ -95,6 +136,7 @@ type column struct {
 	dialect   schema.Dialect
 	collation collation
 	location  *time.Location
+	prefix    int // how much of a value counts, in a key on a prefix
 }
 
 // bigint reads what a partition function or a hash returns.
@@ -102,8 +144,11 @@ var bigint = column{Column: &schema.Column{Type: schema.Type{Kind: schema.TypeIn
 
 // read converts a Go value, which may be the text that a driver or a file gives.
 func (c column) read(v any) (value, error) {
-	if r := reflect.ValueOf(v); r.CanUint() {
-		v = strconv.FormatUint(r.Uint(), 10) // the converter refuses the upper half of uint64
+	switch r := reflect.ValueOf(v); {
+	case r.CanUint(): // the converter refuses the upper half of uint64
+		return c.parse(strconv.FormatUint(r.Uint(), 10))
+	case r.CanInt() && r.NumMethod() == 0 && c.holds(r.Int()): // one with methods may be a driver.Valuer
+		return intValue(r.Int()), nil
 	}
 	v, err := driver.DefaultParameterConverter.ConvertValue(v)
 	if err != nil {
@@ -117,6 +162,8 @@ func (c column) read(v any) (value, error) {
 			return c.timeValue(v), nil
 		}
 		return value{}, fmt.Errorf("a time is not a value of type %s", c.Type.Name)
+	case string:
+		return c.parse(v)
 	case []byte:
 		return c.parse(string(v))
 	}
@@ -157,14 +204,16 @@ func (c column) format(v value) string {
 	switch {
 	case v.special == null:
 		return "NULL"
-	case v.number != nil:
-		digits, _ := v.number.FloatPrec()
-		return v.number.FloatString(digits)
+	case v.wide != nil:
+		digits, _ := v.wide.FloatPrec()
+		return v.wide.FloatString(digits)
+	case v.numeric:
+		return strconv.FormatInt(v.integer, 10)
 	case c.Type.Kind == schema.TypeBytes:
 		return fmt.Sprintf("0x%x", v.text)
 	case c.Type.Kind == schema.TypeDate && v.ordered:
 		return v.time.Format(time.DateOnly)
-	case isTemporal(c.Type) && v.ordered:
+	case isTemporal(c.Type) && (v.ordered || !v.time.IsZero()):
 		return v.time.Format("2006-01-02 15:04:05.999999999")
 	}
 	return v.text
@@ -208,20 +257,22 @@ func (c column) parse(text string) (value, error) {
 
 var (
 	uuidPunctuation = strings.NewReplacer("-", "", "{", "", "}", "")
-	numeral         = regexp.MustCompile(`^[+-]?(\d{1,1000}\.?\d{0,1000}|\.\d{1,1000})([eE][+-]?\d{1,3})?$`)
+	numeral         = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
 	booleans        = map[string]string{"true": "1", "t": "1", "false": "0", "f": "0"}
 )
 
+// maxNumeral is the longest text of a number, in bytes.
+const maxNumeral = 2000
+
 func (c column) parseNumber(text string) (value, error) {
 	t := c.Type
-	n := new(big.Rat)
-	if i, err := strconv.ParseInt(text, 10, 64); err == nil {
-		n.SetInt64(i)
-	} else if text = cmp.Or(booleans[text], text); numeral.MatchString(text) {
-		n.SetString(text)
-	} else {
+	if i, err := strconv.ParseInt(text, 10, 64); err == nil && c.holds(i) {
+		return intValue(i), nil
+	}
+	if text = cmp.Or(booleans[text], text); len(text) > maxNumeral || !numeral.MatchString(text) {
 		return value{}, fmt.Errorf("%.40q is not a number", text)
 	}
+	n, _ := new(big.Rat).SetString(text)
 	switch {
 	case t.Kind == schema.TypeFloat:
 		f, _ := n.Float64()
@@ -235,20 +286,32 @@ func (c column) parseNumber(text string) (value, error) {
 		if t.Precision > 0 && t.Scale >= 0 {
 			n.SetString(n.FloatString(t.Scale)) // rounded as it is stored
 		}
-	case !n.IsInt() || t.Kind == schema.TypeInt && t.Bytes > 0 && !fits(n.Num(), t):
+	case !n.IsInt() || t.Kind == schema.TypeInt && t.Bytes > 0 && !c.fits(n.Num()):
 		return value{}, fmt.Errorf("%.40s does not fit type %s", text, t.Name)
 	}
 	return numberValue(n), nil
 }
 
-func fits(n *big.Int, t schema.Type) bool {
-	switch {
+// holds reports whether c stores n as it is, which spares most keys a big.Rat.
+func (c column) holds(n int64) bool {
+	switch t := &c.Type; {
+	case t.Dims > 0:
+		return false
+	case t.Kind != schema.TypeInt:
+		return t.Kind == schema.TypeDecimal
 	case t.Unsigned:
-		return n.Sign() >= 0 && n.BitLen() <= 8*t.Bytes
-	case n.Sign() < 0:
-		n = new(big.Int).Not(n)
+		return n >= 0 && bits.Len64(uint64(n)) <= 8*t.Bytes
+	default:
+		return bits.Len64(uint64(max(n, ^n))) < 8*t.Bytes
 	}
-	return n.BitLen() < 8*t.Bytes
+}
+
+// fits reports whether n is within the range of an integer column.
+func (c column) fits(n *big.Int) bool {
+	if n.IsInt64() {
+		return c.holds(n.Int64())
+	}
+	return n.IsUint64() && c.Type.Unsigned && c.Type.Bytes == 8
 }
 
 var (
@@ -302,7 +365,9 @@ func (c column) timeValue(t time.Time) value {
 		doubtful = c.dialect == schema.MySQL && t.Round(unit).After(t)
 		t = t.Round(unit)
 	}
-	v := plainValue(t.Format("2006-01-02 15:04:05.000000000"))
+	const signBit = 1 << 63
+	inOrder := binary.BigEndian.AppendUint64(make([]byte, 0, 12), uint64(t.Unix())^signBit)
+	v := plainValue(string(binary.BigEndian.AppendUint32(inOrder, uint32(t.Nanosecond()))))
 	v.time, v.ordered, v.doubtful = t, t.Year() >= 1 && t.Year() <= 9999, doubtful
 	return v
 }

@@ -25,6 +25,9 @@ func latin1Weight(b byte) byte {
 
 // generalWeight returns the weight of a character under utf8mb4_general_ci.
 func generalWeight(r rune) rune {
+	if r < utf8.RuneSelf {
+		return upperASCII(r)
+	}
 	if r > 0xFFFF {
 		return utf8.RuneError // so all emoji are equal
 	}
