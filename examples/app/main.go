@@ -32,11 +32,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	database := dbflag.Add(flags)
 	var dialect ddl.Dialect
 	flags.TextVar(&dialect, "to", ddl.GoogleSQL, "the `dialect` of a database that has to be created: googlesql or postgresql")
-	if err := flags.Parse(args); err != nil {
+	if err := cli.Parse(flags, args); err != nil {
 		return err
-	}
-	if flags.NArg() > 0 {
-		return fmt.Errorf("unexpected argument %q; name the database with -database", flags.Arg(0))
 	}
 	db, err := database.Open(ctx, dialect)
 	if err != nil {

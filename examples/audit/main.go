@@ -25,11 +25,8 @@ var errUnsafe = errors.New("audit: the database's keys are not safe; apply each 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := cli.Flags("audit", stderr)
 	database := dbflag.Add(flags)
-	if err := flags.Parse(args); err != nil {
+	if err := cli.Parse(flags, args); err != nil {
 		return err
-	}
-	if flags.NArg() > 0 {
-		return fmt.Errorf("audit: unexpected argument %q; name the database with -database", flags.Arg(0))
 	}
 	db, err := database.Open(ctx, 0)
 	if err != nil {

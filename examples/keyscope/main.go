@@ -5,8 +5,10 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -19,14 +21,14 @@ import (
 
 func main() { cli.Main(run) }
 
-func run(_ context.Context, args []string, stdout, stderr io.Writer) error {
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := cli.Flags("keyscope", stderr)
 	dump := dumpflag.Add(flags)
 	asJSON := flags.Bool("json", false, "print the keys as JSON")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
-	s, err := dump.Read()
+	s, err := dump.Read(ctx)
 	if err != nil {
 		return err
 	}
@@ -42,10 +44,11 @@ func run(_ context.Context, args []string, stdout, stderr io.Writer) error {
 	if err := printKeys(stdout, keys, *asJSON); err != nil {
 		return err
 	}
+	advice := bufio.NewWriter(stderr)
 	for _, t := range tables {
-		printAdvice(stderr, t)
+		printAdvice(advice, t)
 	}
-	return nil
+	return advice.Flush()
 }
 
 func printKeys(w io.Writer, keys []keyscope.Key, asJSON bool) error {
@@ -55,12 +58,13 @@ func printKeys(w io.Writer, keys []keyscope.Key, asJSON bool) error {
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(keys)
 	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	buffer := bufio.NewWriter(w) // a tabwriter writes each cell on its own
+	table := tabwriter.NewWriter(buffer, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "TABLE\tKEY\tCOLUMNS\tSCOPE\tWHY")
 	for _, k := range keys {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", k.Table, k.Name, strings.Join(k.Columns, ", "), k.Scope, k.Why)
 	}
-	return table.Flush()
+	return errors.Join(table.Flush(), buffer.Flush())
 }
 
 func printAdvice(w io.Writer, t keyscope.Table) {

@@ -33,11 +33,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	choices := planflag.Add(flags)
 	flags.TextVar(&choices.Dialect, "to", ddl.GoogleSQL, "Spanner's `dialect`: googlesql or postgresql")
 	database := dbflag.Add(flags)
-	if err := flags.Parse(args); err != nil {
+	if err := cli.Parse(flags, args, "source", "database"); err != nil {
 		return err
-	}
-	if flags.NArg() > 0 {
-		return errors.New("migrate takes only flags: -source URL -to DIALECT -database DB")
 	}
 
 	src, pool, err := openSource(*url)

@@ -18,7 +18,7 @@ import (
 
 func main() { cli.Main(run) }
 
-func run(_ context.Context, args []string, stdout, stderr io.Writer) error {
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := cli.Flags("plan", stderr)
 	dump := dumpflag.Add(flags)
 	opts := planflag.Add(flags)
@@ -27,7 +27,7 @@ func run(_ context.Context, args []string, stdout, stderr io.Writer) error {
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
-	s, err := dump.Read()
+	s, err := dump.Read(ctx)
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,13 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -64,7 +68,9 @@ func TestFailures(t *testing.T) {
 		return path
 	}
 	for want, args := range map[string][]string{
-		"usage":            {"shop.sql"},
+		"-from is missing": {"shop.sql"},
+		"must come last":   {"-from", "postgres", "shop.sql", "-json"},
+		"left behind":      {"-from", "postgres", file("CREATE TABLE t (id int); CREATE TABLE u AS TABLE t")},
 		"missing.sql":      {"-from", "postgres", "missing.sql"},
 		"creates no table": {"-from", "postgres", file("SELECT 1;")},
 		"line 1":           {"-from", "postgres", file("CREATE TABLE t (id")},
@@ -75,5 +81,23 @@ func TestFailures(t *testing.T) {
 		if err := run(t.Context(), args, &stdout, &stderr); !strings.Contains(fmt.Sprint(err), want) || stdout.Len() > 0 {
 			t.Errorf("%v: printed %q with the error %v; want nothing and %q", args, stdout.String(), err, want)
 		}
+	}
+}
+
+func TestAnInterruptEndsTheReading(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("it opens a pipe by its name under /dev/fd")
+	}
+	r, w, err := os.Pipe()
+	testserver.Require(t, err)
+	defer r.Close()
+	defer w.Close()
+	ctx, interrupt := context.WithCancel(t.Context())
+	go func() {
+		fmt.Fprint(w, strings.Repeat("SELECT 1;\n", 100_000)) // more than a pipe holds, so the reading has begun
+		interrupt()
+	}()
+	if err := run(ctx, []string{"-from", "postgres", fmt.Sprint("/dev/fd/", r.Fd())}, io.Discard, io.Discard); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

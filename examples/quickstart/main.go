@@ -26,7 +26,10 @@ type strategy struct {
 	key        func(row int) (any, error)
 }
 
-func run(_ context.Context, _ []string, stdout, _ io.Writer) error {
+func run(_ context.Context, args []string, stdout, stderr io.Writer) error {
+	if err := cli.Parse(cli.Flags("quickstart", stderr), args); err != nil {
+		return err
+	}
 	all, err := strategies()
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -17,10 +18,24 @@ import (
 func Main(run func(ctx context.Context, args []string, stdout, stderr io.Writer) error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
-	if err := run(ctx, os.Args[1:], os.Stdout, os.Stderr); err != nil && !errors.Is(err, flag.ErrHelp) {
+	stdout := new(output)
+	err := run(ctx, os.Args[1:], stdout, os.Stderr)
+	if err = cmp.Or(err, stdout.err); err != nil && !errors.Is(err, flag.ErrHelp) {
+		if ctx.Err() != nil {
+			err = fmt.Errorf("interrupted: %w", err)
+		}
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
+}
+
+// An output is standard output. It remembers a failure, so that a full disk does not pass for a result.
+type output struct{ err error }
+
+func (o *output) Write(p []byte) (int, error) {
+	n, err := os.Stdout.Write(p)
+	o.err = cmp.Or(o.err, err)
+	return n, err
 }
 
 // Flags returns a flag set that reports to stderr and leaves exiting to Main.
@@ -28,4 +43,21 @@ func Flags(name string, stderr io.Writer) *flag.FlagSet {
 	flags := flag.NewFlagSet(name, flag.ContinueOnError)
 	flags.SetOutput(stderr)
 	return flags
+}
+
+// Parse parses the arguments of a program that takes only flags, and checks that the required ones are given.
+func Parse(flags *flag.FlagSet, args []string, required ...string) error {
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	if flags.NArg() > 0 {
+		return fmt.Errorf("%s: unexpected argument %q; -h lists the flags", flags.Name(), flags.Arg(0))
+	}
+	for _, name := range required {
+		if f := flags.Lookup(name); f.Value.String() == "" {
+			_, usage := flag.UnquoteUsage(f)
+			return fmt.Errorf("%s: -%s is missing; give %s", flags.Name(), name, usage)
+		}
+	}
+	return nil
 }

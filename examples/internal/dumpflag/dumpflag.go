@@ -2,6 +2,9 @@
 package dumpflag
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -23,17 +26,24 @@ func Add(flags *flag.FlagSet) *Dump {
 }
 
 // Read reads the file, once the flags are parsed.
-func (d *Dump) Read() (*schema.Schema, error) {
-	if d.from == 0 || d.flags.NArg() != 1 {
-		return nil, fmt.Errorf("usage: %s -from DIALECT [flags] FILE", d.flags.Name())
+func (d *Dump) Read(ctx context.Context) (*schema.Schema, error) {
+	usage := "usage: " + d.flags.Name() + " -from DIALECT [flags] FILE"
+	switch {
+	case d.flags.NArg() > 1:
+		return nil, fmt.Errorf("%q follows the file, which must come last; %s", d.flags.Arg(1), usage)
+	case d.flags.NArg() == 0:
+		return nil, errors.New("the file is missing; " + usage)
+	case d.from == 0:
+		return nil, errors.New("-from is missing; " + usage)
 	}
 	file, err := os.Open(d.flags.Arg(0))
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
+	defer context.AfterFunc(ctx, func() { file.Close() })() // which ends the reading
 	s, err := schema.Read(file, d.from)
-	if err != nil {
+	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return nil, fmt.Errorf("%s: %w", file.Name(), err)
 	}
 	if len(s.Tables)+len(s.Generators) == 0 {
