@@ -1,0 +1,115 @@
+package scale
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/keyspan-go/keyspan/internal/testserver"
+	"github.com/keyspan-go/keyspan/internal/testserver/spannertest"
+)
+
+func TestMain(m *testing.M) { testserver.Main(m) }
+
+// build compiles an example. The function it returns runs that, for its wall time and peak resident memory.
+func build(b *testing.B, example string) func(b *testing.B, args ...string) (time.Duration, float64) {
+	// A child's own accounts would include the memory of this process, which started it.
+	const gnuTime = "/usr/bin/time"
+	if _, err := exec.LookPath(gnuTime); err != nil {
+		b.Skip("GNU time is missing: ", err)
+	}
+	dir := b.TempDir()
+	program, peakFile := filepath.Join(dir, example), filepath.Join(dir, "peak")
+	if out, err := exec.Command("go", "build", "-o", program, "../../examples/"+example).CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, out)
+	}
+	return func(b *testing.B, args ...string) (time.Duration, float64) {
+		var out bytes.Buffer
+		cmd := exec.Command(gnuTime, append([]string{"-f", "%M", "-o", peakFile, program}, args...)...)
+		cmd.Stdout, cmd.Stderr = &out, &out
+		start := time.Now()
+		if err := cmd.Run(); err != nil {
+			b.Fatalf("%v\n%s", err, &out)
+		}
+		elapsed := time.Since(start)
+		peak, err := os.ReadFile(peakFile)
+		testserver.Require(b, err)
+		kib, err := strconv.ParseFloat(strings.TrimSpace(string(peak)), 64)
+		testserver.Require(b, err)
+		return elapsed, kib * 1024
+	}
+}
+
+func BenchmarkDumpPrograms(b *testing.B) {
+	for _, example := range []string{"plan", "keyscope"} {
+		b.Run(example, func(b *testing.B) {
+			run := build(b, example)
+			for _, s := range shapes {
+				b.Run(s.name, func(b *testing.B) {
+					save := func(n int) string {
+						path := filepath.Join(b.TempDir(), "dump.sql")
+						testserver.Require(b, os.WriteFile(path, []byte(s.dump(n)), 0o600))
+						return path
+					}
+					sideBySide(b, "peak-MiB", save(s.usual), save(10*s.usual), func(path string) (time.Duration, float64) {
+						return run(b, "-from", s.dialect.String(), path)
+					})
+				})
+			}
+		})
+	}
+}
+
+// These take no input whose size could vary.
+func BenchmarkFixedPrograms(b *testing.B) {
+	for _, example := range []string{"quickstart", "app"} {
+		b.Run(example, func(b *testing.B) {
+			run := build(b, example)
+			best, peak := time.Hour, 0.0
+			for b.Loop() {
+				var args []string
+				if example == "app" {
+					args = []string{"-database", spannertest.NewPath(b)}
+				}
+				elapsed, bytes := run(b, args...)
+				best, peak = min(best, elapsed), max(peak, bytes)
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(best.Seconds()*1000, "ms")
+			b.ReportMetric(peak/(1<<20), "peak-MiB")
+		})
+	}
+}
+
+// BenchmarkServerPrograms moves a PostgreSQL database to the emulator, and audits the result.
+func BenchmarkServerPrograms(b *testing.B) {
+	migrate, audit := build(b, "migrate"), build(b, "audit")
+	for name, sizes := range map[string][2]struct{ tables, rows int }{"rows": {{2, 5000}, {2, 50_000}}, "tables": {{10, 20}, {100, 20}}} {
+		b.Run(name, func(b *testing.B) {
+			var sources [2]string
+			for i, size := range sizes {
+				sources[i] = testserver.Postgres(b).MustLoad(b, root+"INSERT INTO t0 DEFAULT VALUES;"+each(size.tables, fmt.Sprintf(`
+					CREATE TABLE t{i} (id serial PRIMARY KEY, parent int REFERENCES t{half}, name text, price numeric(10,2), at timestamptz);
+					INSERT INTO t{i} (parent, name, price, at) SELECT 1, md5(n::text), n / 7.0, now() FROM generate_series(1, %d) n;`, size.rows))).URL
+			}
+			moved := map[string]string{}
+			b.Run("migrate", func(b *testing.B) {
+				sideBySide(b, "peak-MiB", sources[0], sources[1], func(source string) (time.Duration, float64) {
+					moved[source] = spannertest.NewPath(b)
+					return migrate(b, "-source", source, "-database", moved[source])
+				})
+			})
+			b.Run("audit", func(b *testing.B) {
+				sideBySide(b, "peak-MiB", moved[sources[0]], moved[sources[1]], func(database string) (time.Duration, float64) {
+					return audit(b, "-database", database)
+				})
+			})
+		})
+	}
+}
