@@ -104,7 +104,7 @@ func (p *planner) report(severity Severity, kind Kind, object any, problem, fix 
 func (p *planner) assemble() (*Plan, error) {
 	out := &Plan{
 		Version: Version, Source: p.src.Dialect, Dialect: p.opts.Dialect, Measured: p.measured(),
-		Tables: make([]Table, 0, len(p.tables)), Generators: p.generators, SourceViews: slices.Clone(p.src.Views),
+		Tables: make([]Table, 0, len(p.tables)), Generators: p.generators,
 		LeftBehind: p.opts.LeaveBehind, Findings: slices.Concat(p.findings[Warning], p.findings[Note]),
 	}
 	most := len(p.schemaNames) + len(p.generators)

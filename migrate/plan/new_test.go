@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
 	"github.com/keyspan-go/keyspan/bitreverse"
@@ -62,6 +63,12 @@ func TestStoredPlan(t *testing.T) {
 	}
 	apply(t, p)
 
+	// PowerShell redirects output as UTF-16.
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(stored)
+	if again, err := plan.Read(strings.NewReader(wide)); err != nil || asJSON(t, again) != stored {
+		t.Errorf("from UTF-16: %v", err)
+	}
+
 	for text, want := range map[string]string{
 		`{"version": 2, "tables": "in another form"}`:      "version 2 is newer",
 		strings.Replace(stored, "Asia/Tokyo", "UTC", 1):    "do not match its fingerprint",
@@ -69,6 +76,7 @@ func TestStoredPlan(t *testing.T) {
 		strings.Replace(stored, `"warning"`, `"error"`, 1): "plan: ",
 		stored[:len(stored)/2]:                             "not the JSON of a plan",
 		"":                                                 "not the JSON of a plan",
+		"{\n\"version\": 1,\n}":                            "not the JSON of a plan: line 3",
 		"{}":                                               "no version",
 	} {
 		p, err := plan.Read(strings.NewReader(text))

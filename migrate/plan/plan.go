@@ -31,10 +31,9 @@ type Plan struct {
 	// its generators are safe only once migrate.Seal has followed the load.
 	Measured bool `json:"measured"`
 
-	Tables      []Table       `json:"tables"`
-	Generators  []Generator   `json:"generators,omitempty"`
-	SourceViews []schema.View `json:"source_views,omitempty"`
-	LeftBehind  []string      `json:"left_behind,omitempty"` // [Options.LeaveBehind], sorted
+	Tables     []Table     `json:"tables"`
+	Generators []Generator `json:"generators,omitempty"`
+	LeftBehind []string    `json:"left_behind,omitempty"` // [Options.LeaveBehind], sorted
 
 	Before []Statement `json:"before"`          // schemas, sequences and tables, to run before the copy
 	After  []Statement `json:"after,omitempty"` // indexes and foreign keys, to run after it

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -28,6 +29,9 @@ func Read(r io.Reader) (*Plan, error) {
 		// A newer plan may not decode, and is better refused for its version.
 		var header struct{ Version int }
 		if json.Unmarshal(data, &header) != nil || header.Version == Version {
+			if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+				err = fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+			}
 			return nil, fmt.Errorf("plan: not the JSON of a plan: %w", err)
 		}
 		p.Version = header.Version
