@@ -232,7 +232,7 @@ func splitsAValue(p schema.Partition) bool {
 
 // refusal says why the server would not create k, or returns "".
 func (f *family) refusal(k *Key) string {
-	computed := func(e schema.PartitionExpr) bool { return !e.IsColumn() }
+	computed := func(e schema.PartitionExpr) bool { return e.Func != "" || e.Expr != "" }
 	switch {
 	case f.dialect == schema.MySQL && k.Missing != nil:
 		return "MySQL refuses such a key (error 1503)"

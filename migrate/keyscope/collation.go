@@ -78,7 +78,7 @@ func mysqlCollation(d schema.Dialect, name, charset string) collation {
 			name = "latin1_swedish_ci"
 		case charset == "binary":
 			name = charset
-		case d.IsPolarDBX() && (charset == "" || strings.HasPrefix(charset, "utf8")):
+		case d != schema.MySQL && (charset == "" || strings.HasPrefix(charset, "utf8")):
 			name = "utf8mb4_general_ci"
 		default: // MySQL and MariaDB differ, and so do their releases
 			return collation{rules: foldsASCII}

@@ -162,7 +162,7 @@ func FuzzCollisions(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		l, err := keyscope.NewLayout(s, tables[0].Name, keyscope.Options{NeverSplit: true, Location: beijing})
+		l, err := keyscope.NewLayout(s, tables[0].Name, keyscope.Options{NeverSplit: true, TimeZone: beijing})
 		if err != nil || len(tables[0].Keys) != 1 {
 			return
 		}

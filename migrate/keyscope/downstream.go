@@ -104,7 +104,7 @@ func (f *family) advise(k Key) string {
 	switch {
 	case f.inherited:
 		return "copy each inheriting table on its own, or check for duplicates before merging them"
-	case f.dialect.IsPolarDBX():
+	case f.dialect == schema.PolarDBXAuto, f.dialect == schema.PolarDBXDRDS:
 		enforce = "remove any duplicates and add a UNIQUE GLOBAL INDEX on " + list(k.Columns)
 	case k.Missing != nil:
 		enforce = "remove any duplicates and enforce it downstream only"

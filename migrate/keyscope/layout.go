@@ -17,8 +17,8 @@ type Options struct {
 	// told apart only where the DDL lists their bounds.
 	NeverSplit bool
 
-	// Location is the session's time zone, for timestamps written without one.
-	Location *time.Location
+	// TimeZone is the session's, for timestamps written without one.
+	TimeZone *time.Location
 
 	// Collation is that of text columns for which the schema names none. If it is
 	// empty, the dialect's default applies.
@@ -77,7 +77,7 @@ func newLayout(f *family, opts Options) (*Layout, error) {
 	l := &Layout{family: f, opts: opts, columns: map[string]column{}}
 	for i := range f.root.Columns {
 		c := &f.root.Columns[i]
-		l.columns[c.Name] = column{Column: c, dialect: f.dialect, collation: collationOf(f.dialect, c, opts.Collation), location: opts.Location}
+		l.columns[c.Name] = column{Column: c, dialect: f.dialect, collation: collationOf(f.dialect, c, opts.Collation), location: opts.TimeZone}
 	}
 	for _, k := range f.rootKeys {
 		l.keys = append(l.keys, enforcedKey{Key: k, across: k.Scope == Global && k.ImpliedBy == ""})

@@ -81,7 +81,7 @@ func TestRecordedPartitions(t *testing.T) {
 			PARTITION p1 VALUES LESS THAN ('世界人民'), PARTITION p2 VALUES LESS THAN MAXVALUE)`, answers{"p1": {{"世界"}}, "p2": {{"世界人民"}}}},
 	} {
 		sql := fmt.Sprintf("CREATE TABLE t (%s) PARTITION BY %s", c.columns, c.clause)
-		l := layoutOf(t, auto, sql, keyscope.Options{NeverSplit: true, Location: beijing})
+		l := layoutOf(t, auto, sql, keyscope.Options{NeverSplit: true, TimeZone: beijing})
 		for want, rows := range c.want {
 			for _, values := range rows {
 				if got := where(t, l, values...); got != want {
@@ -166,7 +166,7 @@ func TestRoute(t *testing.T) {
 			PARTITION y VALUES LESS THAN (-6627188659413746981, 9223372036854775807),
 			PARTITION z VALUES LESS THAN (9223372036854775807, 9223372036854775807))`, []any{101, 100}, "y"},
 	} {
-		l := layoutOf(t, c.dialect, "CREATE TABLE t "+c.table, keyscope.Options{NeverSplit: true, Location: beijing})
+		l := layoutOf(t, c.dialect, "CREATE TABLE t "+c.table, keyscope.Options{NeverSplit: true, TimeZone: beijing})
 		if got := where(t, l, c.values...); got != c.want {
 			t.Errorf("%s: %v goes to %q, want %q", c.table, c.values, got, c.want)
 		}
@@ -189,7 +189,7 @@ func TestBadRows(t *testing.T) {
 		{"int", rowOf(time.Now()), "a time is not"},
 		{"int", rowOf(map[int]int{}), "unsupported type"},
 		{"date", rowOf("2023-02-30"), "not a date"},
-		{"timestamp", rowOf(early), "set Options.Location"},
+		{"timestamp", rowOf(early), "set Options.TimeZone"},
 	} {
 		l := layoutOf(t, auto, "CREATE TABLE t (a "+c.column+", UNIQUE (a)) SINGLE", keyscope.Options{})
 		_, err := l.Collisions([]keyscope.Row{rowOf(nil), c.row})

@@ -333,7 +333,7 @@ func (c column) parseTime(text string) (value, error) {
 		}
 		if t, err := time.ParseInLocation(layout, text, cmp.Or(location, time.UTC)); err == nil {
 			if location == nil {
-				return value{}, errors.New("the timestamp has no time zone; set Options.Location, or pass a time.Time")
+				return value{}, errors.New("the timestamp has no time zone; set Options.TimeZone, or pass a time.Time")
 			}
 			return c.timeValue(t), nil
 		}
