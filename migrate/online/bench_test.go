@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -97,16 +98,17 @@ func (t tool) run(b *testing.B, d *db, rows int, indexes string) {
 }
 
 // BenchmarkWiden times this package and its peers on one MySQL server with full
-// durability. Each peer's line has its ratio to this package, and a last line
-// that of the best peer.
+// durability. An iteration runs each tool once, and begins with another tool
+// than the last did, as the machine's speed drifts. The results are medians.
 //
-//	go test ./migrate/online -run '^$' -bench Widen -benchtime 1x -timeout 1h
+//	go test ./migrate/online -run '^$' -bench Widen -benchtime 3x -timeout 1h
 //
-// KEYSPAN_BENCH_ROWS sets the size, a million by default. The pattern selects
-// cases and tools, as in -bench 'Widen/^(A|Stall)$/(keyspan|pt-osc)'. Peers that
-// are not on PATH are skipped.
+// KEYSPAN_BENCH_ROWS sets the size, a million by default, and KEYSPAN_BENCH_TOOLS
+// is a pattern that selects tools. Peers that are not on PATH are left out.
 func BenchmarkWiden(b *testing.B) {
 	rows, err := strconv.Atoi(cmp.Or(os.Getenv("KEYSPAN_BENCH_ROWS"), "1000000"))
+	check(b, err)
+	selected, err := regexp.Compile(os.Getenv("KEYSPAN_BENCH_TOOLS"))
 	check(b, err)
 	const one, three = "KEY (k)", "KEY (k), KEY (c), KEY (pad)"
 	for _, c := range []struct {
@@ -120,64 +122,63 @@ func BenchmarkWiden(b *testing.B) {
 		{"Stall", one, 2048, true},
 	} {
 		b.Run(c.name, func(b *testing.B) {
+			tools := slices.DeleteFunc(slices.Clone(tools), func(t tool) bool {
+				_, err := exec.LookPath(t.program)
+				return t.program != "" && err != nil || t.name == "floor" && c.writes || t.name != "keyspan" && !selected.MatchString(t.name)
+			})
 			server := flavors[0].private(b, "--innodb-flush-log-at-trx-commit=1", "--sync-binlog=1", "--innodb-redo-log-capacity=2G",
-				fmt.Sprintf("--innodb-buffer-pool-size=%dM", c.poolMiB), "--innodb-buffer-pool-chunk-size=4M")
+				fmt.Sprintf("--innodb-buffer-pool-size=%dM", c.poolMiB))
 			// A new server is slower, as it has yet to touch its buffer pool and redo log.
 			warm := server.open(b, "")
 			warm.load(rows, one)
 			warm.exec("ALTER TABLE t " + benchClause + ", ALGORITHM=COPY; DROP DATABASE " + warm.name + "; RESET BINARY LOGS AND GTIDS")
-			results := map[string]time.Duration{}
-			for _, t := range tools {
-				if t.name == "floor" && c.writes {
-					continue
+			times := map[string][]time.Duration{}
+			for round := 0; b.Loop(); round++ {
+				for i := range tools {
+					t := tools[(round+i)%len(tools)]
+					times[t.name] = append(times[t.name], t.measure(b, server, rows, c.indexes, c.writes).Round(time.Millisecond))
 				}
-				b.Run(t.name, func(b *testing.B) {
-					if _, err := exec.LookPath(t.program); t.program != "" && err != nil {
-						b.Skip(err)
-					}
-					results[t.name] = t.measure(b, server, rows, c.indexes, c.writes)
-					if ours := results["keyspan"]; ours > 0 {
-						b.ReportMetric(float64(results[t.name])/float64(ours), "x-keyspan")
-					}
-				})
 			}
-			ours := results["keyspan"]
-			delete(results, "keyspan")
-			delete(results, "floor")
-			if best := slices.SortedFunc(maps.Keys(results), func(x, y string) int { return cmp.Compare(results[x], results[y]) }); ours > 0 && len(best) > 0 {
-				fmt.Printf("%s, %d rows: keyspan %v, best peer %s %v, ratio %.2f\n", c.name, rows,
-					ours.Round(time.Millisecond), best[0], results[best[0]].Round(time.Millisecond), float64(results[best[0]])/float64(ours))
+			bestPeer := math.Inf(1)
+			for _, t := range tools {
+				b.Log(t.name, times[t.name])
+				b.ReportMetric(median(times[t.name]), t.name+"-s")
+				if t.program != "" {
+					bestPeer = min(bestPeer, median(times[t.name]))
+					b.ReportMetric(bestPeer/median(times["keyspan"]), "x-best-peer")
+				}
 			}
+			b.ReportMetric(0, "ns/op")
 		})
 	}
 }
 
+// median is in seconds.
+func median(times []time.Duration) float64 {
+	times = slices.Sorted(slices.Values(times))
+	return (times[len(times)/2] + times[(len(times)-1)/2]).Seconds() / 2
+}
+
 // measure returns the tool's time or, with writes, the longest that one of them took.
 func (t tool) measure(b *testing.B, server flavor, rows int, indexes string, writes bool) time.Duration {
-	var worst time.Duration
-	for range b.N {
-		b.StopTimer()
-		d := server.open(b, "")
-		d.load(rows, indexes)
-		sum, _ := strconv.ParseInt(d.value("SELECT SUM(k) FROM t"), 10, 64)
-		stop := func() (int64, time.Duration) { return 0, 0 }
-		if writes {
-			stop = d.writeSteadily(rows)
-		}
-		b.StartTimer()
-		t.run(b, d, rows, indexes)
-		b.StopTimer()
-		written, slowest := stop()
-		worst = max(worst, slowest)
-		d.want("SELECT CONCAT(COUNT(*), ' ', SUM(k)) FROM t", fmt.Sprint(rows, sum+written))
-		d.want("SELECT data_type FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = 't' AND column_name = 'id'", "bigint")
-		d.exec("DROP DATABASE " + d.name + "; RESET BINARY LOGS AND GTIDS")
-	}
+	d := server.open(b, "")
+	d.load(rows, indexes)
+	sum, _ := strconv.ParseInt(d.value("SELECT SUM(k) FROM t"), 10, 64)
+	stop := func() (int64, time.Duration) { return 0, 0 }
 	if writes {
-		b.ReportMetric(float64(worst.Milliseconds()), "worst-write-ms")
-		return worst
+		stop = d.writeSteadily(rows)
 	}
-	return b.Elapsed() / time.Duration(b.N)
+	began := time.Now()
+	t.run(b, d, rows, indexes)
+	took := time.Since(began)
+	written, slowest := stop()
+	d.want("SELECT CONCAT(COUNT(*), ' ', SUM(k)) FROM t", fmt.Sprint(rows, sum+written))
+	d.want("SELECT data_type FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = 't' AND column_name = 'id'", "bigint")
+	d.exec("DROP DATABASE " + d.name + "; RESET BINARY LOGS AND GTIDS")
+	if writes {
+		return slowest
+	}
+	return took
 }
 
 // load makes a table of dense keys and scattered values, with nothing left to flush.

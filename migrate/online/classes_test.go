@@ -15,6 +15,7 @@ const (
 type twinCase struct {
 	name    string
 	only    string // a flavor
+	since   int    // the first MySQL that has what it uses
 	params  map[string]string
 	setup   string
 	alter   string
@@ -32,7 +33,7 @@ type twinCase struct {
 func runTwinCases(t *testing.T, cases []twinCase) {
 	eachFlavor(t, func(t *testing.T, f flavor) {
 		for _, c := range cases {
-			if c.only == "" || c.only == f.name {
+			if (c.only == "" || c.only == f.name) && !f.olderThan(t, c.since) {
 				t.Run(c.name, func(t *testing.T) { c.run(t, f) })
 			}
 		}
@@ -197,7 +198,6 @@ func TestKindsOfChange(t *testing.T) {
 		"not null columns": `ALTER TABLE t ADD n1 INT NOT NULL, ADD n2 VARCHAR(3) NOT NULL, ADD n3 ENUM('x','y') NOT NULL, ADD n4 BINARY(2) NOT NULL,
 			ADD n5 TIME NOT NULL, ADD n6 BIT(3) NOT NULL, ADD n7 SET('p') NOT NULL, ADD n8 BLOB NOT NULL, ADD n9 YEAR NOT NULL`,
 		"generated columns": "ALTER TABLE t ADD s INT AS (a * 2) STORED, ADD v INT AS (a + 1) VIRTUAL, ADD INDEX (v), ADD INDEX (s)",
-		"invisible column":  "ALTER TABLE t MODIFY a BIGINT INVISIBLE, ADD h INT DEFAULT 3 INVISIBLE",
 		"fulltext":          "ALTER TABLE t ADD FULLTEXT (b)",
 		"new checks":        "ALTER TABLE t ADD CHECK (a > -9), ADD CONSTRAINT named CHECK (b <> 'é')",
 		"longer key":        "ALTER TABLE t DROP PRIMARY KEY, ADD PRIMARY KEY (id, a)",
@@ -249,7 +249,8 @@ func TestKindsOfChange(t *testing.T) {
 			midCopy: "UPDATE t SET v = -v; UPDATE t SET v = 3001 + v", late: "UPDATE t SET v = -v; UPDATE t SET v = 3001 + v"},
 		{name: "unrelated ddl", setup: plain + "CREATE TABLE other (t INT)", alter: widen,
 			late: "ALTER TABLE other MODIFY t BIGINT; CREATE VIEW w AS SELECT * FROM t; ANALYZE TABLE t; TRUNCATE other"},
-		{name: "existing generated columns", alter: widen, late: "UPDATE t SET a = 8",
+		{name: "invisible column", since: 8_00_23, setup: wide, late: writes, alter: "ALTER TABLE t MODIFY a BIGINT INVISIBLE, ADD h INT DEFAULT 3 INVISIBLE"},
+		{name: "existing generated columns", since: 8_00_23, alter: widen, late: "UPDATE t SET a = 8",
 			setup: "CREATE TABLE t (v INT AS (a + 1) VIRTUAL, s INT AS (a * 2) STORED, id INT AUTO_INCREMENT PRIMARY KEY, a INT, h INT INVISIBLE); INSERT INTO t (a, h) VALUES (1, 2)"},
 		{name: "spatial", alter: "ALTER TABLE t ADD SPATIAL (g), MODIFY id BIGINT", late: "INSERT INTO t VALUES (2, POINT(1.5, 2))",
 			setup: "CREATE TABLE t (id INT PRIMARY KEY, g POINT NOT NULL); INSERT INTO t VALUES (1, POINT(3, 4))"},
@@ -277,11 +278,11 @@ func TestKindsOfChange(t *testing.T) {
 		{name: "unknown time zone", setup: wide, refusal: "Mars/Olympus", zones: []online.ZoneCorrection{{Table: "t", Column: "c", From: "Mars/Olympus", To: "+00:00"}}},
 		{name: "time beyond correction", setup: wide + "UPDATE t SET c = '1950-01-01' WHERE id = 3", refusal: "`c` holds a time outside",
 			zones: []online.ZoneCorrection{{Table: "t", Column: "c", From: "+09:00", To: "+00:00"}}},
-		{name: "compressed transactions", only: "mysql", setup: plain, alter: widen, late: "SET binlog_transaction_compression = ON; UPDATE t SET v = -v"},
+		{name: "compressed transactions", only: "mysql", since: 8_00_20, setup: plain, alter: widen, late: "SET binlog_transaction_compression = ON; UPDATE t SET v = -v"},
 		{name: "partial json", only: "mysql", alter: "ALTER TABLE t MODIFY id BIGINT, ADD n JSON NOT NULL, ADD INDEX ((id + 1)), ADD INDEX (id) INVISIBLE",
 			setup: `CREATE TABLE t (j JSON, id INT PRIMARY KEY, KEY ((id * 2))); INSERT INTO t VALUES (JSON_OBJECT('a', 1, 'b', REPEAT('x', 200)), 1)`,
 			late:  "SET binlog_row_value_options = PARTIAL_JSON; UPDATE t SET j = JSON_SET(j, '$.a', 2)"},
-		{name: "generated primary key", only: "mysql", params: map[string]string{"sql_generate_invisible_primary_key": "1"},
+		{name: "generated primary key", only: "mysql", since: 8_00_30, params: map[string]string{"sql_generate_invisible_primary_key": "1"},
 			setup: "CREATE TABLE t (v INT); INSERT INTO t VALUES (1), (1)", alter: "ALTER TABLE t MODIFY v BIGINT", late: "DELETE FROM t LIMIT 1"},
 		{name: "system versioning", only: "mariadb", setup: plain, alter: "ALTER TABLE t ADD SYSTEM VERSIONING", refusal: "system versioned"},
 		{name: "compressed column", only: "mariadb", setup: plain + "ALTER TABLE t ADD z TEXT COMPRESSED", alter: widen, refusal: "column `z`"},
@@ -297,7 +298,7 @@ func TestKindsOfKey(t *testing.T) {
 	var cases []twinCase
 	for _, k := range []struct{ columns, key, values, alter, only, refusal string }{
 		{columns: "a BINARY(8)", values: "UNHEX(LPAD(HEX(n * 256), 8, '0'))"},
-		{columns: "a VARBINARY(20)", values: "CONCAT(UNHEX(MD5(n)), X'00')"},
+		{columns: "a VARBINARY(20)", values: "CONCAT(LEFT(UNHEX(SHA2(n, 256)), 16), X'00')"},
 		{columns: "a CHAR(9) CHARACTER SET utf16", values: "CONCAT('é', n)"},
 		{columns: "a VARCHAR(9) CHARACTER SET utf8mb3", values: "CONCAT(ELT(1 + n % 3, 'é', 'F', '_'), n)", alter: "CONVERT TO CHARACTER SET utf8mb4"},
 		{columns: "a VARCHAR(9) CHARACTER SET ucs2", values: "CONCAT(ELT(1 + n % 3, 'é', 'F', '_'), n)"},

@@ -55,6 +55,17 @@ func (f flavor) either(onMySQL, onMariaDB string) string {
 	return onMySQL
 }
 
+// olderThan reports whether this is MySQL before a version, where 8_04_02 is 8.4.2.
+func (f flavor) olderThan(tb testing.TB, version int) bool {
+	if f.mariaDB() || version == 0 {
+		return false
+	}
+	var major, minor, patch int
+	_, err := fmt.Sscanf(f.open(tb, "").value("SELECT VERSION()"), "%d.%d.%d", &major, &minor, &patch)
+	check(tb, err)
+	return major*10000+minor*100+patch < version
+}
+
 // private returns the flavor on a server of its own.
 func (f flavor) private(tb testing.TB, flags ...string) flavor {
 	tb.Helper()

@@ -150,7 +150,8 @@ func TestInstant(t *testing.T) {
 		}{
 			{alter: add, instant: true},
 			{alter: add + ", ALGORITHM=COPY", instant: true},
-			{alter: "ALTER TABLE keyless RENAME COLUMN b TO c", instant: true},
+			{alter: "ALTER TABLE keyless ADD c INT", instant: true},
+			{alter: "ALTER TABLE t RENAME COLUMN v TO w", instant: !f.olderThan(t, 8_00_28)},
 			{alter: add, held: true},
 			{alter: add + "; OPTIMIZE TABLE other"},
 			{alter: "ALTER TABLE other DROP v"},
@@ -186,11 +187,18 @@ func TestInstant(t *testing.T) {
 	})
 }
 
-// MySQL allows a table 64 instant changes, which the new ghost cannot show.
+// MySQL allows a table only so many instant changes, which the new ghost cannot show.
 func TestInstantFallsBackToCopying(t *testing.T) {
 	t.Parallel()
-	setup := plain + strings.Repeat("ALTER TABLE t ADD x INT; ALTER TABLE t DROP x;", 32)
-	d, twin := flavors[0].open(t, setup), flavors[0].open(t, plain+"ALTER TABLE t ADD x INT")
+	if flavors[0].olderThan(t, 8_00_29) {
+		t.Skip("this MySQL has no such limit")
+	}
+	changes := 255
+	if flavors[0].olderThan(t, 9_01_00) {
+		changes = 64
+	}
+	setup := plain + "ALTER TABLE t ADD y INT;" + strings.Repeat("ALTER TABLE t DROP y, ADD y INT;", changes-1)
+	d, twin := flavors[0].open(t, setup), flavors[0].open(t, plain+"ALTER TABLE t ADD y INT, ADD x INT")
 	result, err := online.Run(t.Context(), d.cfg, "ALTER TABLE t ADD x INT", online.Options{})
 	if err != nil || result.Instant {
 		t.Fatal(result, err)

@@ -5,11 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/keyspan-go/keyspan/internal/sqllex"
+	"github.com/keyspan-go/keyspan/internal/grants"
 )
 
 // The oldest servers with NOWAIT, casts to FLOAT and a crash-safe RENAME.
@@ -86,7 +85,6 @@ var (
 	// foreign keys and replicas' sessions from one without PROCESS.
 	databasePrivileges = []string{"SELECT", "INSERT", "UPDATE", "DELETE", "CREATE", "DROP", "ALTER", "LOCK TABLES", "TRIGGER"}
 	serverPrivileges   = []string{"PROCESS", "REPLICATION CLIENT", "REPLICATION SLAVE"}
-	privilegeAliases   = map[string]string{"BINLOG MONITOR": "REPLICATION CLIENT"}
 )
 
 func (s *server) checkPrivileges(ctx context.Context, database string) error {
@@ -110,40 +108,12 @@ func (s *server) checkPrivileges(ctx context.Context, database string) error {
 
 // missingPrivileges reads the lines of SHOW GRANTS. Grants on single tables do
 // not count, since a job makes tables of its own.
-func missingPrivileges(grants []string, database string) (onDatabase, onServer []string) {
-	inDatabase, everywhere := map[string]bool{}, map[string]bool{}
-	for _, line := range grants {
-		tokens, _ := sqllex.Tokenize(line, sqllex.MySQL(sqllex.MySQLMode{})) // an unreadable line grants nothing
-		p := phrase(tokens)
-		granted := p.take("GRANT")
-		if !granted && !p.take("REVOKE") {
-			continue
-		}
-		privileges, on := p.cut(func(t sqllex.Token) bool { return t.Is("ON") })
-		global := on.startsWith("ON", "*", ".", "*")
-		if !global && (len(on) < 4 || !on[2:].startsWith(".", "*") || !matchesDatabase(on[1].Text, database)) {
-			continue
-		}
-		names := each(privileges.split(isComma), phrase.String)
-		if slices.Contains(names, "ALL PRIVILEGES") {
-			names = slices.Concat(databasePrivileges, serverPrivileges)
-		}
-		for _, name := range names {
-			name = cmp.Or(privilegeAliases[name], name)
-			inDatabase[name] = granted
-			everywhere[name] = everywhere[name] || global
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(databasePrivileges), func(p string) bool { return inDatabase[p] }),
-		slices.DeleteFunc(slices.Clone(serverPrivileges), func(p string) bool { return everywhere[p] })
-}
-
-// grantWildcards turns a quoted LIKE pattern into a regular expression.
-var grantWildcards = strings.NewReplacer(`\\_`, "_", `\\%`, "%", "_", ".", "%", ".*")
-
-func matchesDatabase(pattern, database string) bool {
-	matched, _ := regexp.MatchString("^"+grantWildcards.Replace(regexp.QuoteMeta(pattern))+"$", database)
-	return matched || pattern == database
+func missingPrivileges(lines []string, database string) (onDatabase, onServer []string) {
+	held := grants.Parse(lines, database)
+	return slices.DeleteFunc(slices.Clone(databasePrivileges), held.OnDatabase),
+		slices.DeleteFunc(slices.Clone(serverPrivileges), func(p string) bool {
+			return held.OnServer(p) || p == "REPLICATION CLIENT" && held.OnServer("BINLOG MONITOR") // MariaDB's name for it
+		})
 }
 
 // checkDependents refuses a table with triggers or foreign keys, which would

@@ -17,7 +17,7 @@ func TestOwnServer(t *testing.T) {
 	eachFlavor(t, func(t *testing.T, shared flavor) {
 		flags := []string{"--default-time-zone=+09:00", "--binlog-ignore-db=unlogged", "--lower-case-table-names=1", "--log-bin-compress", "--log-bin-compress-min-len=10"}
 		if !shared.mariaDB() {
-			flags = append(flags[:2], "--plugin-load-add=semisync_source.so", "--gtid-mode=ON", "--enforce-gtid-consistency", "--binlog-row-metadata=FULL")
+			flags = append(flags[:2], "--plugin-load-add=semisync_"+shared.primary(t)+".so", "--gtid-mode=ON", "--enforce-gtid-consistency", "--binlog-row-metadata=FULL")
 		}
 		f := shared.private(t, flags...)
 		for _, test := range []struct {
@@ -35,6 +35,14 @@ func TestOwnServer(t *testing.T) {
 			t.Run(test.name, func(t *testing.T) { test.run(t, f) })
 		}
 	})
+}
+
+// primary returns the server's word for one, as semi-sync's names have it.
+func (f flavor) primary(t *testing.T) string {
+	if f.mariaDB() || f.olderThan(t, 8_00_26) {
+		return "master"
+	}
+	return "source"
 }
 
 func testSettings(t *testing.T, f flavor) {
@@ -87,7 +95,7 @@ func testTimeZones(t *testing.T, f flavor) {
 // With semi-sync and no replica, a commit is in the binlog for a second before it can be read.
 func testSemiSync(t *testing.T, f flavor) {
 	d, twin := f.open(t, plain), f.open(t, plain)
-	variable := f.either("rpl_semi_sync_source", "rpl_semi_sync_master")
+	variable := "rpl_semi_sync_" + f.primary(t)
 	defer d.exec("SET GLOBAL " + variable + "_enabled = OFF")
 	if f.mariaDB() {
 		d.exec("SET GLOBAL rpl_semi_sync_master_wait_point = AFTER_SYNC")
@@ -175,13 +183,20 @@ func testHugeBinlog(t *testing.T, f flavor) {
 
 // The replica has the table filters that the manual asks for.
 func testReplica(t *testing.T, f, shared flavor) {
+	if f.olderThan(t, 8_00_23) {
+		t.Skip("this MySQL has other statements for replication")
+	}
 	const setup = plain + "CREATE TABLE users (id INT PRIMARY KEY)"
 	const alter = widen + "; ALTER TABLE users MODIFY id BIGINT"
 	admin, d, twin := f.open(t, ""), f.open(t, ""), f.open(t, "")
 	replica := shared.private(t, f.either("--gtid-mode=ON", "--log-slave-updates"), f.either("--enforce-gtid-consistency", "--gtid-strict-mode"),
 		"--replicate-wild-do-table="+d.name+".t", "--replicate-wild-do-table="+d.name+".users", "--replicate-wild-do-table="+d.name+`.tp\_%`).open(t, "")
 	replica.exec("CREATE DATABASE " + d.name)
-	status := admin.rows(f.either("SHOW BINARY LOG STATUS", "SHOW MASTER STATUS"))[0]
+	showStatus := "SHOW BINARY LOG STATUS"
+	if f.mariaDB() || f.olderThan(t, 8_02_00) {
+		showStatus = "SHOW MASTER STATUS"
+	}
+	status := admin.rows(showStatus)[0]
 	_, port, _ := strings.Cut(admin.cfg.Addr, ":")
 	replica.exec(fmt.Sprintf(f.either(
 		"CHANGE REPLICATION SOURCE TO SOURCE_HOST='127.0.0.1', SOURCE_PORT=%s, SOURCE_USER='%s', SOURCE_PASSWORD='%s', SOURCE_LOG_FILE='%s', SOURCE_LOG_POS=%s, GET_SOURCE_PUBLIC_KEY=1",
@@ -190,7 +205,7 @@ func testReplica(t *testing.T, f, shared flavor) {
 	d.exec(setup)
 	twin.exec(setup)
 	catchUp := func() {
-		status := admin.rows(f.either("SHOW BINARY LOG STATUS", "SHOW MASTER STATUS"))[0]
+		status := admin.rows(showStatus)[0]
 		replica.want(fmt.Sprintf("SELECT MASTER_POS_WAIT('%s', %s, %d) >= 0", status[0], status[1], int(patience.Seconds())), "1")
 	}
 	catchUp()
