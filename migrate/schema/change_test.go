@@ -38,6 +38,7 @@ var sameSchemas = []struct {
 	{my, "USE shop; CREATE TABLE T (a int); ALTER TABLE shop.t ADD b int FIRST", "CREATE TABLE T (b int, a int)"},
 	{my, "CREATE TABLE a (x int); CREATE TABLE b (y int); RENAME TABLE a TO c, b TO a, c TO b", "CREATE TABLE b (x int); CREATE TABLE a (y int)"},
 	{my, "CREATE DATABASE d CHARSET latin1; USE d; CREATE TABLE t (a text)", "CREATE TABLE t (a text COLLATE latin1_swedish_ci)"},
+	{my, "CREATE TABLE t (a nvarchar(1))", "CREATE TABLE t (a varchar(1) COLLATE utf8mb3_general_ci)"},
 	{my, "CREATE PROCEDURE p() BEGIN IF a THEN SELECT CASE WHEN b THEN 1 END; END IF; END; CREATE TABLE t (a int); DROP PROCEDURE p", "CREATE TABLE t (a int)"},
 	{my, "-- MySQL dump 10.13\nCREATE TABLE t (a int); CREATE VIEW v AS SELECT\n*\nFROM t WHERE a | 1", "CREATE TABLE t (a int); CREATE VIEW v AS TABLE t"},
 	{my, "mysql> show create table t\\G\n*************************** 1. row ***************************\n       Table: t\n" +

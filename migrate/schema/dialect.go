@@ -36,10 +36,9 @@ func (d Dialect) MarshalText() ([]byte, error) { return dialects.Marshal(d) }
 func (d *Dialect) UnmarshalText(text []byte) error { return dialects.Unmarshal(d, text) }
 
 // IsMySQL reports whether d is MySQL or speaks its SQL, as PolarDB-X does.
-func (d Dialect) IsMySQL() bool { return d == MySQL || d.IsPolarDBX() }
+func (d Dialect) IsMySQL() bool { return d == MySQL || d.isPolarDBX() }
 
-// IsPolarDBX reports whether d is PolarDB-X in either mode.
-func (d Dialect) IsPolarDBX() bool { return d == PolarDBXAuto || d == PolarDBXDRDS }
+func (d Dialect) isPolarDBX() bool { return d == PolarDBXAuto || d == PolarDBXDRDS }
 
 // Quote returns a name in d's quotes, so that it stays one name whatever it holds.
 func (d Dialect) Quote(name string) string {

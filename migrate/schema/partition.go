@@ -80,9 +80,6 @@ type PartitionExpr struct {
 	Expr    string   `json:"expr,omitempty"` // the source's SQL, when it is neither a column nor such a call
 }
 
-// IsColumn reports whether e is a column with nothing applied to it.
-func (e PartitionExpr) IsColumn() bool { return e.Func == "" && e.Expr == "" && len(e.Columns) == 1 }
-
 // A Partition is one listed partition or subpartition. Each tuple has a Value
 // for each of its level's Exprs.
 type Partition struct {

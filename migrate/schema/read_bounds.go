@@ -36,7 +36,7 @@ func (p *parser) partition(level *Partitioning, keyword string) (part Partition)
 		p.which("HISTORY", "CURRENT")
 	}
 	if level.Method == ByRange {
-		for len(part.LessThan) < len(level.Exprs) && (p.dialect.IsPolarDBX() || part.LessThan[0].Kind == ValueMax) {
+		for len(part.LessThan) < len(level.Exprs) && (p.dialect.isPolarDBX() || part.LessThan[0].Kind == ValueMax) {
 			part.LessThan = append(part.LessThan, Value{Kind: ValueMax})
 		}
 		p.checkWidth(level, part.LessThan, at)

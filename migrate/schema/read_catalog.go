@@ -17,6 +17,7 @@ type catalog struct {
 	triggers   []*trigger
 	triggerBy  map[triggerKey]*trigger
 	waiting    map[Name][]*foreignKey // for tables that are not declared yet
+	exclusions map[Name]bool          // indexes that the model has no place for
 	home       string                 // the namespace that finish leaves out of names
 	skipped    []*skippedEntry
 	skippedAt  map[skippedKey]int
@@ -24,12 +25,13 @@ type catalog struct {
 
 func newCatalog(d Dialect) catalog {
 	c := catalog{
-		routines:  map[string]*registry[*routine]{},
-		triggerBy: map[triggerKey]*trigger{},
-		waiting:   map[Name][]*foreignKey{},
-		skippedAt: map[skippedKey]int{},
+		routines:   map[string]*registry[*routine]{},
+		triggerBy:  map[triggerKey]*trigger{},
+		waiting:    map[Name][]*foreignKey{},
+		exclusions: map[Name]bool{},
+		skippedAt:  map[skippedKey]int{},
 	}
-	fold := d == SQLServer || d.IsPolarDBX()
+	fold := d == SQLServer || d.isPolarDBX()
 	c.tables.foldCase, c.generators.foldCase, c.userTypes.foldCase = fold, fold, fold
 	for _, kind := range routineKinds {
 		c.routines[kind] = &registry[*routine]{foldCase: fold || d == MySQL}
@@ -71,6 +73,7 @@ type column struct {
 	dateOnly    bool   // its DefaultCurrentTime has no time of day
 	defaultName string // of the constraint, in SQL Server
 	notNullName string
+	endsRow     bool // it is MariaDB's ROW END
 	heirsNull   bool // its NOT NULL is NO INHERIT
 	saidNull    bool // in SQL Server, which overrides the rule of its type
 }

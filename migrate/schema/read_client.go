@@ -57,7 +57,7 @@ func (p *parser) clientCommand(verb string) bool {
 }
 
 // dumpWarnings begin the harmless lines that a terminal, or 2>&1, mixes into a dump.
-var dumpWarnings = phrases("mysqldump : [ Warning, mysqldump : Deprecated, Warning :, Enter password :")
+var dumpWarnings = phrases("mysqldump : [ Warning, mysqldump : Deprecated, Warning :, In order to ensure, Enter password :")
 
 var sqlcmdVariable = regexp.MustCompile(`\$\(\w+\)`)
 

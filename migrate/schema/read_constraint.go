@@ -38,6 +38,7 @@ func (p *parser) tableConstraint(t *table) {
 	case p.is("EXCLUDE"), p.is("SCOPE FOR"):
 		p.noteDefinition(strings.ToUpper(p.look(0).Text)+" constraint", t.name)
 		t.unmodelled = append(t.unmodelled, name.name)
+		p.exclusions[Name{t.name.Schema, name.name}] = true
 		p.skipClause()
 	case p.is("SUPPLEMENTAL LOG"):
 		p.skipClause()

@@ -35,9 +35,9 @@ func (p *parser) head() (head, bool) {
 			h.kind, p.uncommitted = p.which(commonKinds...), true
 		case p.dialect.IsMySQL() && p.accept("DEFINER ="):
 			p.skipDefiner()
-		case p.dialect.IsMySQL() && p.is("FULLTEXT"), p.dialect.IsPolarDBX() && p.is("PARTITION TABLE"):
+		case p.dialect.IsMySQL() && p.is("FULLTEXT"), p.dialect.isPolarDBX() && p.is("PARTITION TABLE"):
 			h.modifiers = append(h.modifiers, strings.ToUpper(p.pop().Text))
-		case p.dialect.IsPolarDBX() && p.acceptAny(polarDBXSequences):
+		case p.dialect.isPolarDBX() && p.acceptAny(polarDBXSequences):
 			h.kind = "SEQUENCE"
 		case p.isAny(createModifiers):
 			p.checkNesting(len(h.modifiers))
@@ -86,7 +86,7 @@ func (p *parser) unmodelled(h head) {
 		for depth := 0; p.look(0).Kind != sqllex.EOF && (depth > 0 || !p.look(0).Ends()); {
 			depth += nesting(p.pop())
 		}
-	case h.kind == "JAVA" && h.verb == "CREATE":
+	case (h.kind == "JAVA" || h.kind == "LIBRARY" && p.dialect.IsMySQL()) && h.verb == "CREATE":
 		p.skipBody()
 	default:
 		p.skipRest()

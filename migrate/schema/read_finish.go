@@ -111,7 +111,7 @@ func (p *parser) finishTable(t *table) *Table {
 		out.Columns = append(out.Columns, p.finishColumn(out, *c))
 	}
 	for _, x := range t.indexes {
-		out.Indexes = append(out.Indexes, x.Index)
+		out.Indexes = append(out.Indexes, p.overCurrentRows(t, x.Index))
 	}
 	for _, fk := range t.foreign {
 		out.ForeignKeys = append(out.ForeignKeys, p.finishForeignKey(fk))

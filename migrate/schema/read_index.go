@@ -40,7 +40,7 @@ func (p *parser) applyWord(x *indexDraft, word string) {
 	case "VECTOR", "BITMAP", "COLUMNSTORE":
 		x.Method = strings.ToLower(word)
 	case "GLOBAL", "LOCAL", "CLUSTERED", "COLUMNAR":
-		if p.dialect.IsPolarDBX() {
+		if p.dialect.isPolarDBX() {
 			x.Placement = Placement(strings.ToLower(word))
 		} else if p.dialect != SQLServer {
 			p.failAt(x.at, "%s indexes are PolarDB-X's; %s", word, namePolarDBX)
@@ -110,7 +110,7 @@ func (p *parser) columnIndex(t *table, c *column, name mention) {
 	case p.accept("INDEX"):
 		p.inlineIndexHead(x)
 	case p.which("UNIQUE KEY", "UNIQUE") != "":
-		x.Kind, x.OnColumn = IndexUnique, p.dialect.IsPolarDBX()
+		x.Kind, x.OnColumn = IndexUnique, p.dialect.isPolarDBX()
 	default:
 		p.expect("PRIMARY KEY")
 	}
@@ -241,7 +241,7 @@ func (p *parser) indexClauses(t *table, x *indexDraft) {
 		case p.accept("NULLS DISTINCT"):
 		case p.accept("WHERE"):
 			x.Where = p.sql(unwrap(p.condition()))
-		case p.dialect.IsPolarDBX() && (p.is("PARTITION BY") || p.is("DBPARTITION BY")):
+		case p.dialect.isPolarDBX() && (p.is("PARTITION BY") || p.is("DBPARTITION BY")):
 			x.Partitioning = p.partitioning(t)
 		case (p.dialect == MySQL || p.dialect == Oracle) && (p.is("GLOBAL") || p.is("LOCAL")):
 			x.Placement = Placement(strings.ToLower(p.pop().Text))

@@ -105,7 +105,7 @@ func (p *parser) alterIndex() {
 	}
 	x := p.indexNamed(ref, on, optional || ref.at.Is("ALL"))
 	switch {
-	case x == nil && !optional && (p.is("RENAME") || p.is("ATTACH")):
+	case x == nil && !optional && !p.exclusions[ref.Name] && (p.is("RENAME") || p.is("ATTACH")):
 		p.failUndeclared("index", ref)
 	case x == nil:
 		p.passOver("ALTER INDEX", ref.Name)

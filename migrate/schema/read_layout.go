@@ -30,7 +30,7 @@ func (p *parser) layoutClause(t *table) bool {
 	at := p.peek()
 	polarDBXOnly := p.dialect.IsMySQL() && (p.is("SINGLE") || p.is("BROADCAST") || p.is("DBPARTITION") || p.is("TBPARTITION"))
 	switch {
-	case polarDBXOnly && !p.dialect.IsPolarDBX():
+	case polarDBXOnly && !p.dialect.isPolarDBX():
 		p.failAt(at, "%s is PolarDB-X's; %s", strings.ToUpper(at.Text), namePolarDBX)
 	case polarDBXOnly && (p.is("SINGLE") || p.is("BROADCAST")):
 		p.setLayout(t, Layout(strings.ToLower(p.pop().Text)), nil)
@@ -49,7 +49,7 @@ var localPartitionOptions = phrases(`STARTWITH _, INTERVAL _ _, EXPIRE AFTER _, 
 // localPartitioning passes over PolarDB-X's LOCAL PARTITION BY, which divides each
 // physical table by time and has no bearing on where a key holds.
 func (p *parser) localPartitioning() bool {
-	if !p.dialect.IsPolarDBX() || !p.accept("LOCAL PARTITION BY RANGE ()") {
+	if !p.dialect.isPolarDBX() || !p.accept("LOCAL PARTITION BY RANGE ()") {
 		return false
 	}
 	for {
@@ -181,7 +181,7 @@ func (p *parser) defaultPartitionColumns(t *table, at token) []string {
 	if key := t.primaryKey(); key != nil {
 		return key.Columns()
 	}
-	if p.dialect.IsPolarDBX() {
+	if p.dialect.isPolarDBX() {
 		return []string{implicitID}
 	}
 	nullable := func(part IndexPart) bool {
@@ -214,7 +214,7 @@ func (p *parser) partitionExpr(t *table, level *Partitioning) {
 
 func (p *parser) resolvePartitionExpr(t *table, tokens []token) PartitionExpr {
 	column := func(name token) string {
-		if p.dialect.IsPolarDBX() && name.Text == implicitID {
+		if p.dialect.isPolarDBX() && name.Text == implicitID {
 			return implicitID
 		}
 		return p.mustColumn(t, mention{p.spelling(name), name}).Name

@@ -91,6 +91,7 @@ func (p *parser) skipBody() {
 		p.skipPLSQLUntil(nil)
 	case p.dialect == SQLServer:
 		p.skipStatementsUntil(nil)
+	case p.dialect.IsMySQL() && p.skipForeignBody():
 	case p.delimiter != "" && p.delimiter != ";":
 		p.skipUntil(nil)
 	default:
@@ -98,7 +99,24 @@ func (p *parser) skipBody() {
 	}
 }
 
-var blockWords = isAnyOf("BEGIN", "CASE", "END")
+var (
+	blockWords  = isAnyOf("BEGIN", "CASE", "END")
+	headerWords = isAnyOf("BEGIN", "CASE", "END", "LANGUAGE")
+)
+
+// skipForeignBody streams past a MySQL routine that is not in SQL, if this is
+// one. Only there does $$ begin a string.
+func (p *parser) skipForeignBody() bool {
+	if p.skipUntil(headerWords); p.which("LANGUAGE JAVASCRIPT", "LANGUAGE WASM") == "" {
+		return false
+	}
+	quoting := p.syntax
+	quoting.DollarQuotes, quoting.NameStart = true, ""
+	p.lex.SetSyntax(quoting)
+	p.skipUntil(nil)
+	p.lex.SetSyntax(p.syntax)
+	return true
+}
 
 // skipBlocks streams to the first semicolon outside BEGIN and END.
 func (p *parser) skipBlocks() {

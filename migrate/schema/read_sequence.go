@@ -119,7 +119,7 @@ func (p *parser) changeOptions(g *generator) {
 	if g.next == nil {
 		g.next = g.start
 	}
-	if p.sequenceOptions(g); g.start != before && (p.dialect == Oracle || p.dialect.IsPolarDBX()) {
+	if p.sequenceOptions(g); g.start != before && (p.dialect == Oracle || p.dialect.isPolarDBX()) {
 		g.next, g.Known = g.start, true
 	}
 }

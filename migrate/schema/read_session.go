@@ -77,7 +77,7 @@ func (p *parser) databaseOptions(what string) {
 	for !p.atEnd() {
 		switch {
 		case p.encodingClause(&e):
-		case p.dialect.IsPolarDBX() && p.accept("MODE ="):
+		case p.dialect.isPolarDBX() && p.accept("MODE ="):
 			if mode := p.next(); strings.EqualFold(mode.Text, "drds") != (p.dialect == PolarDBXDRDS) {
 				p.failAt(mode, "the database is in %s mode, but the dialect is %s", mode.Text, p.dialect)
 			}

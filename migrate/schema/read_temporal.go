@@ -69,3 +69,14 @@ func (p *parser) keepHistory(t *table) {
 		t.historyAt = p.line()
 	}
 }
+
+// overCurrentRows takes from a key the ROW END column that MariaDB adds to it,
+// which is the same in all rows but those of the history.
+func (p *parser) overCurrentRows(t *table, x Index) Index {
+	if last := len(x.Parts) - 1; t.historyAt > 0 && x.IsKey() && last > 0 {
+		if c := p.findColumn(t, x.Parts[last].Column); c != nil && c.endsRow {
+			x.Parts = x.Parts[:last]
+		}
+	}
+	return x
+}

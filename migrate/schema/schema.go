@@ -94,7 +94,7 @@ type Routine struct {
 type Skipped struct {
 	What   string `json:"what"`             // such as INSERT, COPY, GRANT, CREATE POLICY or \connect
 	Object string `json:"object,omitempty"` // what it acts on, where that is known
-	Line   int    `json:"line"`             // of the first one
+	Line   int    `json:"line"`             // of the first one; zero in a live source
 	Count  int    `json:"count"`
 
 	// Definition is set when it defines something that the model has no place

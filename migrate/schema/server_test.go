@@ -51,6 +51,9 @@ func TestScriptReadsAsItsDump(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			db, text := c.open(t), script(t, c.dialect)
+			if _, err := db.Exec("SELECT indnullsnotdistinct FROM pg_index"); err != nil { // before PostgreSQL 15
+				text = strings.ReplaceAll(text, "NULLS NOT DISTINCT", "")
+			}
 			testserver.Require(t, db.Load(t.Context(), strings.NewReader(text)))
 			want := read(t, c.dialect, text)
 			for _, flags := range c.flags {

@@ -26,7 +26,9 @@ var newerScripts = []struct {
 	dialect                   schema.Dialect
 	script, plain, leftBehind string
 }{
-	// PostgreSQL 18
+	// PostgreSQL 17 and 18
+	{pg, "CREATE TABLE t (a int); ALTER TABLE ONLY t ADD CONSTRAINT x EXCLUDE USING btree (a WITH =); ALTER INDEX public.x ATTACH PARTITION public.y",
+		"CREATE TABLE t (a int)", "EXCLUDE constraint t"},
 	{pg, "CREATE TABLE p (a int CONSTRAINT n NOT NULL, b int NOT NULL NO INHERIT, c int); CREATE TABLE h (NOT NULL c) INHERITS (p)",
 		"CREATE TABLE p (a int NOT NULL, b int, c int); CREATE TABLE h (c int NOT NULL) INHERITS (p); ALTER TABLE ONLY p ALTER b SET NOT NULL", ""},
 	{pg, "CREATE TABLE p (a int); CREATE TABLE h () INHERITS (p); ALTER TABLE p ADD NOT NULL a NOT VALID",
@@ -50,8 +52,16 @@ var newerScripts = []struct {
 
 	// MySQL 8.4 and 9
 	{my, "CREATE TABLE t (a varchar(9) DEFAULT 0x78F09F9880) CHARSET=utf8mb4", "CREATE TABLE t (a varchar(9) DEFAULT 'x😀') CHARSET=utf8mb4", ""},
+	{my, "CREATE TABLE t (a int); /*!50001 CREATE ALGORITHM=UNDEFINED */ /*!50001 JSON RELATIONAL DUALITY VIEW v AS select json_duality_object('_id':a) from t */",
+		"CREATE TABLE t (a int); CREATE VIEW v AS TABLE t", ""},
+	{my, "DELIMITER ;;\nCREATE LIBRARY l LANGUAGE JAVASCRIPT\nAS $$ for (;;) {} // it's $$ ;;\nDELIMITER ;\n" +
+		"CREATE FUNCTION f() RETURNS int LANGUAGE JAVASCRIPT AS $js$ a--; // it's $js$; CREATE TABLE $t$ (a int)",
+		"CREATE FUNCTION f() RETURNS int LANGUAGE SQL RETURN 1; CREATE TABLE `$t$` (a int)", "CREATE LIBRARY l"},
+	{my, "Warning: A dump from a server\nIn order to ensure a consistent backup, pass --single-transaction.\nCREATE TABLE t (a int)", "CREATE TABLE t (a int)", ""},
 
 	// MariaDB
+	{my, "CREATE SEQUENCE s as tinyint unsigned start with 5 ENGINE=InnoDB; DO SETVAL(s, 9, 0)", "CREATE SEQUENCE s AS int1 UNSIGNED START 5 RESTART 9", ""},
+	{my, "CREATE TABLE t (v vector(2), VECTOR KEY v (v) `m`='8' `distance`='cosine')", "CREATE TABLE t (v vector(2), VECTOR INDEX (v))", ""},
 	{my, "/*M!999999\\- enable the sandbox mode */\nCREATE TABLE t (a int)", "/*!999999\\- enable the sandbox mode */\nCREATE TABLE t (a int)", ""},
 	{my, "CREATE TABLE t (a int, PRIMARY KEY (a, p WITHOUT OVERLAPS), s date, e date, PERIOD FOR p (s, e))",
 		"CREATE TABLE t (a int, s date, e date, PRIMARY KEY (a, e, s))", "PERIOD constraint t, WITHOUT OVERLAPS t"},

@@ -25,7 +25,7 @@ CREATE TABLE book (
     id serial,
     author_id int unsigned,
     editor_id int unsigned,
-    title nvarchar(40),
+    title nvarchar(40) COLLATE utf8_general_ci,
     FOREIGN KEY (author_id) REFERENCES author (id) ON DELETE CASCADE,
     CONSTRAINT edited FOREIGN KEY (editor_id) REFERENCES author (id) ON UPDATE SET NULL
 ) CHARSET latin1;
