@@ -13,8 +13,6 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	_ "github.com/jackc/pgx/v5/stdlib"
-
 	"github.com/keyspan-go/keyspan/ddl"
 	"github.com/keyspan-go/keyspan/examples/internal/cli"
 	"github.com/keyspan-go/keyspan/examples/internal/dbflag"
@@ -75,7 +73,11 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 func openSource(url string) (schema.Source, *sql.DB, error) {
 	switch scheme, _, _ := strings.Cut(url, "://"); scheme {
 	case "postgres", "postgresql":
-		pool, err := sql.Open("pgx", url)
+		dsn, err := postgres.DSN(url)
+		if err != nil {
+			return nil, nil, err
+		}
+		pool, err := sql.Open("pgx", dsn)
 		return postgres.New(pool), pool, err
 	case "mysql":
 		dsn, err := mysql.DSN(url)

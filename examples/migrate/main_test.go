@@ -38,6 +38,8 @@ func TestMovesAndRunsAgain(t *testing.T) {
 
 func TestBadSources(t *testing.T) {
 	postgres, mariadb := testserver.Postgres(t), testserver.MariaDB(t)
+	closed, err := testserver.ClosedAddr()
+	testserver.Require(t, err)
 	wrong := strings.NewReplacer(testserver.Password, "hunter2")
 	for source, want := range map[string]string{
 		"":                                  "-source",
@@ -45,7 +47,10 @@ func TestBadSources(t *testing.T) {
 		postgres.URL:                        "no tables",
 		wrong.Replace(postgres.URL):         "password authentication failed",
 		wrong.Replace(mariadb.URL):          "Access denied",
-		wrong.Replace(postgres.URL) + "%zz": "parse",
+		wrong.Replace(postgres.URL) + "%zz": "malformed",
+		strings.Replace(postgres.URL, testserver.Password, "my@hunter2", 1):           "percent-encode",
+		strings.Replace(wrong.Replace(postgres.URL), postgres.Server.Addr, closed, 1): "connection refused",
+		strings.Replace(wrong.Replace(mariadb.URL), mariadb.Server.Addr, closed, 1):   "connection refused",
 	} {
 		_, stderr, err := migrateWith(t, "-source", source, "-database", spannertest.NewPath(t))
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error()+stderr, "hunter2") {

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"fmt"
 	"io"
+	"net"
 	"os/exec"
 	"slices"
 	"sync/atomic"
@@ -71,4 +72,13 @@ func execOnce(ctx context.Context, driver, dsn, statement string) error {
 
 func ping(driver, dsn string) func(context.Context) error {
 	return func(ctx context.Context) error { return execOnce(ctx, driver, dsn, "SELECT 1") }
+}
+
+// ClosedAddr returns a loopback address that was free a moment ago, and so refuses connections.
+func ClosedAddr() (string, error) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return l.Addr().String(), l.Close()
 }

@@ -34,14 +34,11 @@ type Server struct {
 
 // newServer reserves a port and a scratch directory for the given program.
 func newServer(program string) (*Server, error) {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
+	addr, err := ClosedAddr()
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Addr: l.Addr().String(), Bin: filepath.Dir(program), quit: os.Kill}
-	if err := l.Close(); err != nil {
-		return nil, err
-	}
+	s := &Server{Addr: addr, Bin: filepath.Dir(program), quit: os.Kill}
 	if _, s.Port, err = net.SplitHostPort(s.Addr); err != nil {
 		return nil, err
 	}

@@ -2,20 +2,18 @@ package mysql
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-
-	driver "github.com/go-sql-driver/mysql"
 
 	"github.com/keyspan-go/keyspan/migrate/internal/sqlsource"
 	"github.com/keyspan-go/keyspan/migrate/schema"
 )
 
 // Schema implements [schema.Source]. The result is what [schema.Read] gives for
-// the database's dump. On PolarDB-X it has that dialect, and the hidden keys
+// the database's dump, but that a default keeps the characters, such as emoji,
+// that a dump shows as ?. On PolarDB-X it has that dialect, and the hidden keys
 // and indexes of SHOW FULL CREATE TABLE.
 func (s *Source) Schema(ctx context.Context) (*schema.Schema, error) {
 	session, err := s.borrow(ctx)
@@ -31,11 +29,11 @@ func (s *Source) Schema(ctx context.Context) (*schema.Schema, error) {
 }
 
 func readCatalog(ctx context.Context, session *sqlsource.Session) (*schema.Schema, error) {
-	d, err := dialect(ctx, session)
+	d, database, err := identify(ctx, session)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkGrant(ctx, session); err != nil {
+	if err := checkGrant(ctx, session, database); err != nil {
 		return nil, err
 	}
 	objects, err := listObjects(ctx, session)
@@ -54,7 +52,14 @@ func readCatalog(ctx context.Context, session *sqlsource.Session) (*schema.Schem
 	if err != nil {
 		return nil, err
 	}
-	return sqlsource.Read(append(statements, code...), d)
+	read, err := sqlsource.Read(append(statements, code...), d)
+	if err != nil || d != schema.MySQL {
+		return read, err
+	}
+	if err := noteHiddenCode(ctx, session, database, read); err != nil {
+		return nil, err
+	}
+	return read, exactDefaults(ctx, session, read)
 }
 
 var (
@@ -62,38 +67,29 @@ var (
 	autoMode = regexp.MustCompile(`(?i)\bMODE\s*=\s*'?auto\b`)
 )
 
-// dialect tells PolarDB-X, which answers as MySQL, by its version.
-func dialect(ctx context.Context, session *sqlsource.Session) (schema.Dialect, error) {
+// identify returns the dialect and the database. It tells PolarDB-X, which answers as MySQL, by its version.
+func identify(ctx context.Context, session *sqlsource.Session) (d schema.Dialect, database string, err error) {
 	row, err := session.Row(ctx, "SELECT VERSION(), DATABASE()")
-	switch {
-	case err != nil:
-		return 0, err
-	case row[1] == "":
-		return 0, errors.New("no database is selected; name one in the URL or DSN")
-	case !polarDBX.MatchString(row[0]):
-		return schema.MySQL, nil
+	if err != nil {
+		return 0, "", err
 	}
-	if row, err = session.Row(ctx, "SHOW CREATE DATABASE "+server{}.Quote(row[1])); err != nil {
-		return 0, err
+	if database = row[1]; !polarDBX.MatchString(row[0]) {
+		return schema.MySQL, database, nil
+	}
+	if row, err = session.Row(ctx, "SHOW CREATE DATABASE "+server{}.Quote(database)); err != nil {
+		return 0, "", err
 	}
 	if autoMode.MatchString(row[1]) {
-		return schema.PolarDBXAuto, nil
+		return schema.PolarDBXAuto, database, nil
 	}
-	return schema.PolarDBXDRDS, nil
-}
-
-const errTableAccessDenied = 1142
-
-func denied(err error) bool {
-	e, ok := errors.AsType[*driver.MySQLError](err)
-	return ok && e.Number == errTableAccessDenied
+	return schema.PolarDBXDRDS, database, nil
 }
 
 // checkGrant fails if the account may not see every table. Reading a table that
 // does not exist is denied unless the grant, or a role's, covers the database.
-func checkGrant(ctx context.Context, session *sqlsource.Session) error {
-	if _, err := session.Texts(ctx, "SELECT 1 FROM keyspan_no_such_table LIMIT 0"); denied(err) {
-		return errors.New("the account lacks SELECT on the whole database, so tables could be hidden from it; GRANT SELECT ON `database`.*")
+func checkGrant(ctx context.Context, session *sqlsource.Session, database string) error {
+	if _, err := session.Texts(ctx, "SELECT 1 FROM keyspan_no_such_table LIMIT 0"); isError(err, errTableDenied) {
+		return fmt.Errorf("the account lacks SELECT on the whole database, so tables could be hidden from it; GRANT SELECT ON %s.*", server{}.Quote(database))
 	}
 	return nil
 }
@@ -121,12 +117,12 @@ func listObjects(ctx context.Context, session *sqlsource.Session) ([]object, err
 // AUTO_INCREMENT, whereas information_schema may cache it for a day.
 func (o object) declare(ctx context.Context, session *sqlsource.Session, d schema.Dialect) ([]string, error) {
 	show, name := "SHOW CREATE ", server{}.Quote(o.name)
-	if o.kind == "TABLE" && d.IsPolarDBX() {
+	if o.kind == "TABLE" && d != schema.MySQL {
 		show = "SHOW FULL CREATE "
 	}
 	row, err := session.Row(ctx, show+o.kind+" "+name)
 	switch {
-	case o.kind == "VIEW" && denied(err): // a view is only reported, so its name will do
+	case o.kind == "VIEW" && isError(err, errTableDenied): // a view is only reported, so its name will do
 		return []string{"CREATE VIEW " + name + " AS SELECT 1"}, nil
 	case err != nil:
 		return nil, err
@@ -138,32 +134,4 @@ func (o object) declare(ctx context.Context, session *sqlsource.Session, d schem
 		return nil, err
 	}
 	return []string{row[1], "SELECT SETVAL(" + name + ", " + next[0] + ", 0)"}, nil
-}
-
-// storedCode declares the triggers, routines and events, without their bodies.
-func storedCode(ctx context.Context, session *sqlsource.Session) ([]string, error) {
-	var statements []string
-	for _, kind := range []struct{ query, format string }{
-		{"SELECT trigger_name, event_object_table FROM information_schema.triggers WHERE trigger_schema = DATABASE() ORDER BY 2, 1",
-			"CREATE TRIGGER %s BEFORE INSERT ON %s FOR EACH ROW DO 0"},
-		{"SELECT event_name FROM information_schema.events WHERE event_schema = DATABASE() ORDER BY 1",
-			"CREATE EVENT %s ON SCHEDULE EVERY 1 DAY DO DO 0"},
-		{"SELECT routine_name FROM information_schema.routines WHERE routine_schema = DATABASE() AND routine_type = 'FUNCTION' ORDER BY 1",
-			"CREATE FUNCTION %s() RETURNS int RETURN 0"},
-		{"SELECT routine_name FROM information_schema.routines WHERE routine_schema = DATABASE() AND routine_type = 'PROCEDURE' ORDER BY 1",
-			"CREATE PROCEDURE %s() DO 0"},
-	} {
-		rows, err := session.Texts(ctx, kind.query)
-		if err != nil {
-			return nil, err
-		}
-		for _, row := range rows {
-			names := make([]any, len(row))
-			for i, name := range row {
-				names[i] = server{}.Quote(name)
-			}
-			statements = append(statements, fmt.Sprintf(kind.format, names...))
-		}
-	}
-	return statements, nil
 }

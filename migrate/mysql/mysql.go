@@ -2,7 +2,8 @@
 // of a migration.
 //
 // It needs SELECT on the whole database, since the server hides tables that an
-// account has no right to. With LOCK TABLES as well it reads in parallel.
+// account has no right to. With LOCK TABLES as well it reads in parallel. The
+// server hides stored code too; [schema.Schema.Skipped] says when it may have.
 package mysql
 
 import (
@@ -59,7 +60,8 @@ func (s *Source) Snapshot(ctx context.Context, readers int) (schema.Snapshot, er
 		}
 	}
 	for _, session := range sessions {
-		if err := session.Exec(ctx, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"); err != nil {
+		// With autocommit off, the queries so far have begun a transaction.
+		if err := session.Exec(ctx, rollback, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"); err != nil {
 			sqlsource.CloseAll(sessions)
 			return nil, fmt.Errorf("mysql: taking a snapshot: %w", err)
 		}
@@ -83,7 +85,7 @@ var errNoLock = errors.New("a lock would not hold the tables still")
 
 // lockTables waits out the open writes, and holds off others until the session closes.
 func lockTables(ctx context.Context, session *sqlsource.Session) error {
-	if d, err := dialect(ctx, session); err != nil || d != schema.MySQL {
+	if d, _, err := identify(ctx, session); err != nil || d != schema.MySQL {
 		return errNoLock // PolarDB-X accepts LOCK TABLES without promising its effect
 	}
 	objects, err := listObjects(ctx, session)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,12 +50,101 @@ func TestSchemaEqualsDump(t *testing.T) {
 				sourcetest.EqualsDump(t, db.LoadSample(t, sample), src, "--routines")
 			})
 		}
-		t.Run("corners", func(t *testing.T) {
-			script, err := os.ReadFile("testdata/corners.sql")
-			testserver.Require(t, err)
-			db, src := open(t)
-			sourcetest.EqualsDump(t, db.MustLoad(t, string(script)), src, "--events")
-		})
+	})
+}
+
+// The script's version comments give each server what it has.
+func TestCornersEqualDump(t *testing.T) {
+	eachServer(t, func(t *testing.T, open opener) {
+		script, err := os.ReadFile("testdata/corners.sql")
+		testserver.Require(t, err)
+		db, src := open(t)
+		sourcetest.EqualsDump(t, db.MustLoad(t, string(script)), src, "--events", "--routines")
+		snapshot := sourcetest.Snapshot(t, src, 3)
+		for _, table := range sourcetest.Schema(t, src).Tables {
+			want, err := snapshot.Count(t.Context(), table.Name)
+			if rows := sourcetest.Rows(t, snapshot, sourcetest.Scan(t, src, table.Name.Name)); err != nil || int64(len(rows)) != want {
+				t.Errorf("%v: read %d rows of %d: %v", table.Name, len(rows), want, err)
+			}
+		}
+	})
+}
+
+// has reports whether db's server has a variable.
+func has(t *testing.T, db *testserver.Database, variable string) bool {
+	_, err := db.ExecContext(t.Context(), "DO @@"+variable)
+	return err == nil
+}
+
+func TestInvisibleKeyIsSeen(t *testing.T) {
+	db := testserver.MySQL(t)
+	if !has(t, db, "sql_generate_invisible_primary_key") {
+		t.Skip("needs MySQL 8.0.30")
+	}
+	db.MustLoad(t, "SET sql_generate_invisible_primary_key = ON; CREATE TABLE t (a int); INSERT INTO t VALUES (7)")
+	src := mysql.New(connect(t, db.DSN+"?show_gipk_in_create_table_and_information_schema=OFF"))
+	sourcetest.WantRows(t, src, "t", "1|7")
+}
+
+func TestDefaultsAreExact(t *testing.T) {
+	eachServer(t, func(t *testing.T, open opener) {
+		db, src := open(t)
+		db.MustLoad(t, `CREATE TABLE t (a varchar(9) DEFAULT 'x😀?', b char(4) NOT NULL DEFAULT '😀', c enum('a', '😎') NOT NULL DEFAULT '😎',
+			d varchar(4) CHARACTER SET utf16 NOT NULL DEFAULT 'é😀', e varbinary(2) NOT NULL DEFAULT X'ff3f', f char(1) NOT NULL DEFAULT '?',
+			g text DEFAULT ('é?'), h text NOT NULL DEFAULT ('é😀'))`)
+		want := []string{"x😀?", "😀", "😎", "é😀", "ff3f", "?", "é?", "é😀"}
+		if !has(t, db, "old_mode") && !has(t, db, "sql_generate_invisible_primary_key") { // early MySQL 8.0 keeps no exact text of h's
+			db.MustLoad(t, "ALTER TABLE t DROP h")
+			want = want[:len(want)-1]
+		}
+		for _, rows := range []string{"no", "some"} {
+			var got []string
+			for _, c := range sourcetest.Scan(t, src, "t").Columns {
+				got = append(got, c.Default.Value.Text)
+			}
+			if !slices.Equal(got, want) {
+				t.Errorf("with %s rows the defaults are %q, want %q", rows, got, want)
+			}
+			db.MustLoad(t, "INSERT INTO t () VALUES ()")
+		}
+	})
+}
+
+func TestHistory(t *testing.T) {
+	db := testserver.MariaDB(t).MustLoad(t, `CREATE TABLE t (id int PRIMARY KEY,
+			since timestamp(6) GENERATED ALWAYS AS ROW START, till timestamp(6) GENERATED ALWAYS AS ROW END, PERIOD FOR SYSTEM_TIME (since, till)
+		) WITH SYSTEM VERSIONING; INSERT INTO t (id) VALUES (1), (2); DELETE FROM t WHERE id = 2`)
+	src := mysql.New(db.DB)
+	scan := sourcetest.Scan(t, src, "t")
+	if rows := sourcetest.Rows(t, sourcetest.Snapshot(t, src, 1), scan); len(rows) != 1 || !slices.Equal(scan.Key, []string{"id"}) {
+		t.Errorf("read %q by the key %q", rows, scan.Key)
+	}
+	for _, err := range sourcetest.Calls(t.Context(), mysql.New(connect(t, db.DSN+"?system_versioning_asof=%272020-01-01%27"))) {
+		sourcetest.WantError(t, err, "system_versioning_asof")
+	}
+}
+
+func TestMariaDBTypes(t *testing.T) {
+	db := testserver.MariaDB(t).MustLoad(t, `CREATE TABLE t (u uuid PRIMARY KEY, a inet6 DEFAULT '::1', s char(1) COLLATE uca1400_as_cs DEFAULT 'é');
+		INSERT INTO t (u) VALUES ('ffffffff-0000-1000-8000-000000000001')`)
+	sourcetest.WantRows(t, mysql.New(db.DB), "t", "ffffffff-0000-1000-8000-000000000001|::1|é")
+	db.MustLoad(t, `INSERT INTO t (u) VALUES ('00000000-0000-1000-8000-000000000002'), ('7fffffff-0000-4000-8000-000000000000'),
+		('80000000-0000-7000-8000-000000000000'), ('00000000-0000-0000-0000-000000000000')`)
+	sourcetest.Ranges(t, mysql.New(db.DB), "t")
+}
+
+// Functions give NULL, and only a warning, for a result past max_allowed_packet.
+func TestValuesLargerThanAPacket(t *testing.T) {
+	eachServer(t, func(t *testing.T, open opener) {
+		db, _ := open(t)
+		db.MustLoad(t, `CREATE TABLE t (s mediumtext, b mediumblob); INSERT INTO t VALUES (REPEAT('s', 100000), REPEAT('b', 100000));
+			CREATE TABLE u (s mediumtext CHARACTER SET cp1250); INSERT INTO u SELECT CONCAT(b, X'81') FROM t; SET GLOBAL max_allowed_packet = 65536`)
+		defer db.MustLoad(t, "SET GLOBAL max_allowed_packet = DEFAULT")
+		src := mysql.New(connect(t, db.DSN))
+		sourcetest.WantRows(t, src, "t", strings.Repeat("s", 100000)+"|"+strings.Repeat("b", 100000))
+		sourcetest.WantColumns(t, src, "t", schema.ColumnSurvey{Length: true},
+			schema.ColumnStats{Column: "s", MaxBytes: 100000, MaxChars: 100000}, schema.ColumnStats{Column: "b", MaxBytes: 100000})
+		sourcetest.WantError(t, sourcetest.Snapshot(t, src, 1).Rows(t.Context(), sourcetest.Scan(t, src, "u"), sourcetest.Ignore), "character set")
 	})
 }
 
@@ -83,33 +173,43 @@ func TestCellsIgnoreSettings(t *testing.T) {
 		want := []string{"2" + strings.Repeat("|"+sourcetest.Null, 12),
 			"18446744073709551615|1.6777215e+07|0.30000000000000004|1.50|ü|\x00\xff|00101|0000-00-00|2024-03-04 05:06:07.89|2024-03-04 03:06:07|-838:00:00|2024|😀"}
 
-		pool := connect(t, db.DSN+"?parseTime=true&charset=latin1&time_zone=%27%2B09:00%27&sql_mode=%27ANSI,PAD_CHAR_TO_FULL_LENGTH,NO_BACKSLASH_ESCAPES%27&sql_select_limit=1&completion_type=CHAIN")
-		pool.SetMaxOpenConns(1)
-		before := settings(t, pool)
-		sourcetest.WantRows(t, mysql.New(pool), scan.Table.Name, want...)
-		if after := settings(t, pool); !maps.Equal(before, after) {
-			maps.DeleteFunc(after, func(name, value string) bool { return before[name] == value })
-			t.Errorf("the pool's connection now has %v", after)
+		options := []string{
+			"parseTime=true&loc=Asia%2FTokyo&charset=latin1&time_zone=%27%2B09:00%27&sql_mode=%27ANSI,PAD_CHAR_TO_FULL_LENGTH,NO_BACKSLASH_ESCAPES%27&sql_select_limit=1&completion_type=CHAIN",
+			"autocommit=0&interpolateParams=true&columnsWithAlias=true&compress=true&multiStatements=true&character_set_results=NULL&sql_quote_show_create=0",
+			"charset=sjis&sql_safe_updates=1&max_join_size=1&sql_select_limit=0",
+		}
+		if has(t, db, "old_mode") {
+			options = append(options, "sql_mode=%27ORACLE,EMPTY_STRING_IS_NULL%27")
+		}
+		for _, option := range options {
+			pool := connect(t, db.DSN+"?"+option)
+			pool.SetMaxOpenConns(1)
+			before := settings(t, pool)
+			sourcetest.WantRows(t, mysql.New(pool), scan.Table.Name, want...)
+			if after := settings(t, pool); !maps.Equal(before, after) {
+				maps.DeleteFunc(after, func(name, value string) bool { return before[name] == value })
+				t.Errorf("%s: the pool's connection now has %v", option, after)
+			}
 		}
 	})
 }
 
 // settings returns the session's variables, among which is its id.
 func settings(t *testing.T, pool *sql.DB) map[string]string {
-	var limit string
-	testserver.Require(t, pool.QueryRow("SELECT @@sql_select_limit").Scan(&limit))
-	_, err := pool.Exec("SET sql_select_limit = DEFAULT")
+	var limit, big string
+	testserver.Require(t, pool.QueryRow("SELECT @@sql_select_limit, @@sql_big_selects LIMIT 1").Scan(&limit, &big))
+	_, err := pool.Exec("SET sql_select_limit = DEFAULT, sql_big_selects = 1")
 	testserver.Require(t, err)
 	rows, err := pool.Query("SHOW SESSION VARIABLES WHERE Variable_name NOT REGEXP 'timestamp|rand_seed|statement_id|gtid'")
 	testserver.Require(t, err)
-	all := map[string]string{"limit": limit}
+	all := map[string]string{"limit": limit, "big": big}
 	for rows.Next() {
 		var name, value sql.NullString
 		testserver.Require(t, rows.Scan(&name, &value))
 		all[name.String] = value.String
 	}
 	testserver.Require(t, rows.Err())
-	_, err = pool.Exec("SET sql_select_limit = " + limit)
+	_, err = pool.Exec("SET sql_select_limit = " + limit + ", sql_big_selects = " + big)
 	testserver.Require(t, err)
 	return all
 }
@@ -149,28 +249,6 @@ func TestMisfitsAndBytes(t *testing.T) {
 	})
 }
 
-func TestPrivileges(t *testing.T) {
-	eachServer(t, func(t *testing.T, open opener) {
-		db, _ := open(t)
-		user := "reader_" + db.Name
-		db.MustLoad(t, fmt.Sprintf(`CREATE USER %s IDENTIFIED BY '%s'; CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1);
-			CREATE TABLE secret (id int); CREATE VIEW v AS SELECT 1; GRANT SELECT ON t TO %[1]s`, user, testserver.Password))
-		dsn := strings.Replace(db.DSN, testserver.User, user, 1)
-		if _, err := mysql.New(connect(t, dsn)).Schema(t.Context()); err == nil || !strings.Contains(err.Error(), "GRANT SELECT") {
-			t.Fatalf("with a table hidden, Schema gave %v", err)
-		}
-
-		db.MustLoad(t, "GRANT SELECT ON "+db.Name+".* TO "+user)
-		src := mysql.New(connect(t, dsn))
-		if s := sourcetest.Schema(t, src); len(s.Tables) != 2 || len(s.Views) != 1 {
-			t.Errorf("with SELECT alone, found %d tables and %d views", len(s.Tables), len(s.Views))
-		}
-		if rows := sourcetest.Rows(t, sourcetest.Snapshot(t, src, 4), sourcetest.Scan(t, src, "t")); len(rows) != 1 {
-			t.Errorf("without LOCK TABLES, read %q", rows)
-		}
-	})
-}
-
 func TestSnapshotBesideAnOpenWrite(t *testing.T) {
 	eachServer(t, func(t *testing.T, open opener) {
 		db, src := open(t)
@@ -185,31 +263,6 @@ func TestSnapshotBesideAnOpenWrite(t *testing.T) {
 			t.Errorf("read %q", rows)
 		}
 	})
-}
-
-func TestNoDatabase(t *testing.T) {
-	pool := connect(t, testserver.MariaDB(t).Server.DSN(""))
-	if _, err := mysql.New(pool).Schema(t.Context()); err == nil || !strings.Contains(err.Error(), "no database") {
-		t.Errorf("Schema gave %v", err)
-	}
-}
-
-func TestDSN(t *testing.T) {
-	for url, want := range map[string]string{
-		"mysql://u@host/shop":                        "u@tcp(host:3306)/shop",
-		"mysql://u:p%40%2F:w@[::1]:7/a%2Fb?tls=true": "u:p@/:w@tcp([::1]:7)/a%2Fb?tls=true",
-		"mysql://u:hunter2@/shop":                    "",
-		"mysql://u:hunter2%@host/shop":               "",
-		"mysql://u:12/hunter2@host/shop":             "",
-		"mysql://u:12?hunter2@host/shop":             "",
-		"mysql://u:hunter2@host/shop?timeout=soon":   "",
-		"u:hunter2@tcp(host)/shop":                   "",
-	} {
-		got, err := mysql.DSN(url)
-		if got != want || (err != nil) != (want == "") || strings.Contains(fmt.Sprint(err), "hunter2") {
-			t.Errorf("DSN(%q) = %q, %v; want %q", url, got, err, want)
-		}
-	}
 }
 
 func TestSortsRowsLargerThanTheSortBuffer(t *testing.T) {

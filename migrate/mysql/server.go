@@ -3,8 +3,12 @@ package mysql
 import (
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
+
+	driver "github.com/go-sql-driver/mysql"
 
 	"github.com/keyspan-go/keyspan/migrate/internal/sqlsource"
 	"github.com/keyspan-go/keyspan/migrate/schema"
@@ -35,7 +39,8 @@ func (s server) Garbled(column schema.ColumnRef, v string) string {
 		return fmt.Sprintf("LENGTH(%s) - LENGTH(REPLACE(%[1]s, X'3F', ''))", bytes)
 	}
 	decoded := "REPLACE(" + s.Exact("CONVERT("+v+" USING utf8mb4)") + ", X'EFBFBD', X'3F')"
-	return marks(decoded) + " > " + marks(s.Exact(v))
+	// The count is NULL for a value past max_allowed_packet.
+	return "COALESCE(" + marks(decoded) + " > " + marks(s.Exact(v)) + ", " + v + " IS NOT NULL)"
 }
 
 func (server) Quote(name string) string { return schema.MySQL.Quote(name) }
@@ -60,8 +65,14 @@ func (s server) Text(v string, t schema.Type) string {
 	if t.Kind == schema.TypeBytes || t.Kind == schema.TypeSpatial {
 		return "LOWER(HEX(" + v + "))"
 	}
-	return "CAST(" + s.Cell(v, t) + " AS CHAR)"
+	return "CONVERT(" + s.Cell(v, t) + " USING utf8mb4)" // MariaDB's CAST gives NULL past max_allowed_packet
 }
+
+func (server) Size(text string) (bytes, chars string) {
+	return "OCTET_LENGTH(" + text + ")", "CHAR_LENGTH(" + text + ")"
+}
+
+func (server) Head(text string, n int) string { return fmt.Sprintf("LEFT(%s, %d)", text, n) }
 
 func (server) Literal(text string, t schema.Type) string {
 	binary := "X'" + hex.EncodeToString([]byte(text)) + "'"
@@ -104,4 +115,25 @@ func (s server) Misfit(v string, t schema.Type) string {
 		return fmt.Sprintf("%s REGEXP '^0000|-00' OR SUBSTRING(%[1]s, 9, 2) > DAY(LAST_DAY(CONCAT(LEFT(%[1]s, 8), '01')))", s.Text(v, t))
 	}
 	return ""
+}
+
+// The numbers of the server's errors.
+const (
+	errUnknownTable      = 1109
+	errTableDenied       = 1142
+	errColumnDenied      = 1143
+	errNoSuchTable       = 1146
+	errDefaultExpression = 3773
+)
+
+func isError(err error, numbers ...uint16) bool {
+	e, ok := errors.AsType[*driver.MySQLError](err)
+	return ok && slices.Contains(numbers, e.Number)
+}
+
+func (server) Explain(err error) error {
+	if isError(err, errTableDenied, errColumnDenied) {
+		return fmt.Errorf("%w; the account needs SELECT on the whole database", err)
+	}
+	return err
 }

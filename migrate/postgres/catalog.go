@@ -19,9 +19,14 @@ var catalog string
 // Schema implements [schema.Source]. The result is what [schema.Read] gives for
 // the database's dump, but for rows, privileges and comments, which it does not see.
 func (s *Source) Schema(ctx context.Context) (*schema.Schema, error) {
-	statements, err := s.script(ctx)
+	session, err := s.begin(ctx, "")
 	if err != nil {
-		return nil, fmt.Errorf("postgres: reading the catalog: %w", err)
+		return nil, fmt.Errorf("postgres: %w", err)
+	}
+	statements, err := script(ctx, session)
+	session.Close()
+	if err != nil {
+		return nil, fmt.Errorf("postgres: reading the catalog: %w", server{}.Explain(err))
 	}
 	read, err := sqlsource.Read(statements, schema.Postgres)
 	if err != nil {
@@ -30,28 +35,23 @@ func (s *Source) Schema(ctx context.Context) (*schema.Schema, error) {
 	return read, nil
 }
 
-// sequencesPerQuery keeps the UNION that reads their positions quick to plan.
-const sequencesPerQuery = 100
+// maxUnion keeps the UNION of the catalog's queries, one for each sequence, quick to plan.
+const maxUnion = 100
 
-func (s *Source) script(ctx context.Context) ([]string, error) {
-	session, err := s.begin(ctx, "")
-	if err != nil {
-		return nil, err
-	}
-	defer session.Close()
+func script(ctx context.Context, session *sqlsource.Session) ([]string, error) {
 	rows, err := session.Texts(ctx, catalog)
 	if err != nil {
 		return nil, err
 	}
-	var statements, positions []string
+	var statements, queries []string
 	for _, row := range rows {
 		if isQuery := row[0] == "true"; isQuery {
-			positions = append(positions, row[1])
+			queries = append(queries, row[1])
 		} else {
 			statements = append(statements, row[1])
 		}
 	}
-	for chunk := range slices.Chunk(positions, sequencesPerQuery) {
+	for chunk := range slices.Chunk(queries, maxUnion) {
 		rows, err := session.Texts(ctx, strings.Join(chunk, " UNION ALL "))
 		if err != nil {
 			return nil, err

@@ -68,7 +68,9 @@ statement (step, sort, sql) AS (
           (SELECT format(CASE a.attgenerated WHEN '' THEN 'DEFAULT %s' WHEN 's' THEN 'GENERATED ALWAYS AS (%s) STORED'
               ELSE 'GENERATED ALWAYS AS (%s) VIRTUAL' END, pg_get_expr(d.adbin, d.adrelid))
             FROM pg_attrdef d WHERE d.adrelid = a.attrelid AND d.adnum = a.attnum),
-          CASE WHEN a.attnotnull THEN 'NOT NULL' END), ', ' ORDER BY a.attnum)
+          -- PostgreSQL 18 sets attnotnull for a NOT NULL that is NOT VALID too.
+          CASE WHEN a.attnotnull THEN coalesce((SELECT CASE WHEN NOT convalidated THEN '' WHEN connoinherit THEN 'NOT NULL NO INHERIT' END
+            FROM pg_constraint WHERE conrelid = t.oid AND contype = 'n' AND conkey = ARRAY[a.attnum]), 'NOT NULL') END), ', ' ORDER BY a.attnum)
         FROM pg_attribute a WHERE a.attrelid = t.oid AND a.attnum > 0 AND NOT a.attisdropped),
       (SELECT string_agg(format('CONSTRAINT %I %s', conname, pg_get_constraintdef(oid)), ', ' ORDER BY conname)
         FROM pg_constraint WHERE conrelid = t.oid AND contype = 'c' AND convalidated AND (conislocal OR t.relispartition))), ')',
@@ -95,9 +97,9 @@ statement (step, sort, sql) AS (
 
   UNION ALL
   SELECT CASE c.contype WHEN 'f' THEN 11 ELSE 8 END, t.sort || c.conname, format('ALTER TABLE %s %s ADD CONSTRAINT %I %s',
-    CASE WHEN c.contype <> 'c' AND (c.contype <> 'f' OR t.relkind <> 'p') THEN 'ONLY' END, t.name, c.conname, pg_get_constraintdef(c.oid))
+    CASE WHEN c.contype NOT IN ('c', 'n') AND (c.contype <> 'f' OR t.relkind <> 'p') THEN 'ONLY' END, t.name, c.conname, pg_get_constraintdef(c.oid))
   FROM tables t JOIN pg_constraint c ON c.conrelid = t.oid
-  WHERE c.contype IN ('p', 'u', 'x') OR c.contype = 'f' AND c.conparentid = 0 OR c.contype = 'c' AND c.conislocal AND NOT c.convalidated
+  WHERE c.contype IN ('p', 'u', 'x') OR c.contype = 'f' AND c.conparentid = 0 OR c.contype IN ('c', 'n') AND c.conislocal AND NOT c.convalidated
 
   UNION ALL
   SELECT 9, ARRAY[t.sort[1], x.relname], pg_get_indexdef(i.indexrelid)
@@ -127,9 +129,28 @@ statement (step, sort, sql) AS (
   UNION ALL
   SELECT 15, sort, format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', name) FROM tables WHERE relrowsecurity
 
-  -- Not a statement but a query for one. Unlike pg_sequences, it fails without the privilege.
+  -- An heir may have shed what it inherited.
   UNION ALL
-  SELECT 16, sort, format('SELECT format(%L, %L, last_value, is_called::text) FROM %s', 'SELECT pg_catalog.setval(%L, %s, %s)', name, name)
+  SELECT 16, t.sort, format('ALTER TABLE ONLY %s ALTER COLUMN %I DROP %s', t.name, a.attname, shed)
+  FROM tables t JOIN pg_attribute a ON a.attrelid = t.oid AND a.attinhcount > 0 AND NOT t.relispartition,
+    unnest(ARRAY[CASE WHEN NOT a.attnotnull THEN 'NOT NULL' END, CASE WHEN NOT a.atthasdef THEN 'DEFAULT' END]) shed
+  WHERE shed IS NOT NULL
+
+  UNION ALL
+  SELECT 17, NULL, 'SELECT pg_catalog.lo_create(0)' WHERE EXISTS (SELECT FROM pg_largeobject_metadata)
+
+  -- An extension names the rows of its tables that are the user's. Those that cannot be read may be there.
+  UNION ALL
+  SELECT 18, NULL, format('SELECT %L', format('INSERT INTO %s DEFAULT VALUES', c.oid::regclass)) ||
+    CASE WHEN has_schema_privilege(c.relnamespace, 'USAGE') AND has_table_privilege(c.oid, 'SELECT') AND NOT row_security_active(c.oid)
+      THEN format(' WHERE EXISTS (SELECT FROM %s %s)', c.oid::regclass, config.condition) ELSE '' END
+  FROM pg_extension e, unnest(e.extconfig, e.extcondition) config (oid, condition) JOIN pg_class c ON c.oid = config.oid
+  WHERE c.relkind IN ('r', 'p')
+
+  -- Unlike pg_sequences, this fails without the privilege.
+  UNION ALL
+  SELECT 19, sort, format('SELECT format(%L, %L, last_value, is_called::text) FROM %s', 'SELECT pg_catalog.setval(%L, %s, %s)', name, name)
   FROM sequence
 )
-SELECT step = 16, sql FROM statement ORDER BY step, sort, sql COLLATE "C"
+-- The last steps give not a statement, but a query for one.
+SELECT step >= 18, sql FROM statement ORDER BY step, sort, sql COLLATE "C"

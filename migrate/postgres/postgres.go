@@ -1,8 +1,9 @@
 // Package postgres reads a live PostgreSQL database, version 12 or later, as
 // the source of a migration.
 //
-// It needs SELECT on every table and sequence. Where that is missing, or
-// row-level security would hide rows, it fails instead of reading fewer.
+// It needs USAGE on every schema, and SELECT on every table and sequence. Where
+// that is missing, or row-level security would hide rows, it fails instead of
+// reading fewer.
 package postgres
 
 import (
@@ -35,7 +36,7 @@ const settings = `SELECT pg_catalog.count(pg_catalog.set_config(name, value, tru
 func (s *Source) begin(ctx context.Context, snapshot string) (*sqlsource.Session, error) {
 	session, err := sqlsource.Borrow(ctx, s.db)
 	if err != nil {
-		return nil, err
+		return nil, hidePassword(err)
 	}
 	session.Undo = []string{"ROLLBACK"}
 	statements := []string{"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,6 +21,13 @@ func TestMain(m *testing.M) { testserver.Main(m) }
 func open(t *testing.T) (*testserver.Database, schema.Source) {
 	db := testserver.Postgres(t)
 	return db, postgres.New(db.DB)
+}
+
+func connect(t *testing.T, dsn string) *sql.DB {
+	pool, err := sql.Open("pgx", dsn)
+	testserver.Require(t, err)
+	t.Cleanup(func() { _ = pool.Close() })
+	return pool
 }
 
 func TestSource(t *testing.T) { sourcetest.Suite(t, open) }
@@ -38,12 +47,99 @@ func TestSchemaEqualsDump(t *testing.T) {
 			sourcetest.EqualsDump(t, db.LoadSample(t, sample...), src)
 		})
 	}
-	t.Run("corners", func(t *testing.T) {
-		script, err := os.ReadFile("testdata/corners.sql")
+}
+
+// Each script is named for the oldest version that takes it.
+func TestCornersEqualDump(t *testing.T) {
+	for _, version := range []int{12, 15, 17, 18} {
+		t.Run(fmt.Sprint(version), func(t *testing.T) {
+			db, src := open(t)
+			if major(t, db) < version {
+				t.Skip("needs a newer server; see KEYSPAN_POSTGRESQL_BIN")
+			}
+			script, err := os.ReadFile(fmt.Sprintf("testdata/corners%d.sql", version))
+			testserver.Require(t, err)
+			sourcetest.EqualsDump(t, db.MustLoad(t, string(script)), src)
+			if version == 18 {
+				sourcetest.EqualsDump(t, db, src, "--statistics")
+				sourcetest.WantRows(t, src, "price", "[1,2)|[2024-01-01,2025-01-01)|"+sourcetest.Null, "[1,2)|[2025-01-01,)|"+sourcetest.Null)
+			}
+		})
+	}
+}
+
+func major(t *testing.T, db *testserver.Database) (version int) {
+	testserver.Require(t, db.QueryRow("SELECT current_setting('server_version_num')::int / 10000").Scan(&version))
+	return version
+}
+
+// hasICU reports whether the server was built with ICU's collations.
+func hasICU(t *testing.T, db *testserver.Database) (has bool) {
+	testserver.Require(t, db.QueryRow("SELECT bool_or(collprovider = 'i' AND collname = 'und-x-icu') FROM pg_collation").Scan(&has))
+	return has
+}
+
+// pg_dump loses the first of these, and rows may hold NULL there.
+func TestHeirsKeepTheirOwnRules(t *testing.T) {
+	db, src := open(t)
+	parent, drop := "NOT NULL", "ALTER TABLE heir ALTER a DROP NOT NULL"
+	if major(t, db) >= 18 {
+		parent, drop = "NOT NULL NO INHERIT", ""
+	}
+	db.MustLoad(t, "CREATE TABLE parent (a int "+parent+", b int DEFAULT 1); CREATE TABLE heir () INHERITS (parent); ALTER TABLE heir ALTER b DROP DEFAULT;"+drop)
+	if c := sourcetest.Scan(t, src, "heir").Columns; c[0].NotNull || c[1].Default.Kind != schema.DefaultNone {
+		t.Errorf("the heir has %+v", c)
+	}
+}
+
+func TestRowsOutsideTablesAreReported(t *testing.T) {
+	db, src := open(t)
+	db.MustLoad(t, `CREATE TABLE t (image oid); INSERT INTO t VALUES (lo_from_bytea(0, 'x'));
+		CREATE EXTENSION citext; CREATE TABLE job (n int); CREATE TABLE stock (n int); INSERT INTO job VALUES (2); INSERT INTO stock VALUES (1);
+		ALTER EXTENSION citext ADD TABLE job; ALTER EXTENSION citext ADD TABLE stock;
+		UPDATE pg_extension SET extconfig = ARRAY['job'::regclass, 'stock'::regclass], extcondition = ARRAY['', 'WHERE n > 1'] WHERE extname = 'citext'`)
+	sourcetest.EqualsDump(t, db, src, "--inserts")
+	var objects []string
+	for _, skipped := range sourcetest.Schema(t, src).Skipped {
+		if skipped.Rows && skipped.Line == 0 {
+			objects = append(objects, skipped.Object)
+		}
+	}
+	if slices.Sort(objects); !slices.Equal(objects, []string{"job", "pg_largeobject"}) {
+		t.Errorf("rows are reported in %q", objects)
+	}
+}
+
+func TestOtherEncodings(t *testing.T) {
+	for _, encoding := range []string{"LATIN1", "SQL_ASCII"} {
+		db, _ := open(t)
+		name := strings.ToLower(db.Name + encoding)
+		db.MustLoad(t, "CREATE DATABASE "+name+" TEMPLATE template0 ENCODING "+encoding)
+		pool := connect(t, strings.TrimSuffix(db.URL, db.Name)+name+"?client_encoding=UTF8")
+		text := "a" + strings.Repeat("é", 120)
+		_, err := pool.Exec("CREATE TABLE t (größe text); INSERT INTO t VALUES ('" + text + "')")
 		testserver.Require(t, err)
-		db, src := open(t)
-		sourcetest.EqualsDump(t, db.MustLoad(t, string(script)), src)
+		sourcetest.WantRows(t, postgres.New(pool), "t", text)
+		sourcetest.WantColumns(t, postgres.New(pool), "t", schema.ColumnSurvey{Length: true, UUIDs: true},
+			schema.ColumnStats{Column: "größe", MaxBytes: 241, MaxChars: 121, NotUUIDs: 1, NotUUID: text[:199]})
+	}
+}
+
+func TestSurveysIgnoreCollations(t *testing.T) {
+	const id = "0a1b2c3d-4e5f-4a6b-8c7d-9e0f1a2b3c4d"
+	db, src := open(t)
+	if !hasICU(t, db) {
+		t.Skip("needs a server built with ICU")
+	}
+	db.MustLoad(t, `CREATE COLLATION loose (provider = icu, locale = 'tr-u-ks-level2', deterministic = false);
+		CREATE TABLE t (u text COLLATE loose); INSERT INTO t VALUES ('`+id+`'), ('URN:UUID:`+id+`')`)
+	u := []string{"u"}
+	got := sourcetest.Measure(t, src, schema.Survey{
+		Table: schema.Name{Name: "t"}, Columns: []schema.ColumnSurvey{{Column: "u", UUIDs: true}}, Keys: []schema.KeySurvey{{Columns: u, UUIDs: u}},
 	})
+	if len(got.Repeats) != 1 {
+		t.Errorf("two spellings of a UUID gave %+v", got)
+	}
 }
 
 func TestCellsIgnoreSettings(t *testing.T) {
@@ -70,6 +166,11 @@ func TestCellsIgnoreSettings(t *testing.T) {
 	wrapped := sql.OpenDB(wrappedDriver{db})
 	defer wrapped.Close()
 	sourcetest.WantRows(t, postgres.New(wrapped), "t", want...)
+	for _, mode := range []string{"cache_describe", "describe_exec", "exec", "simple_protocol"} {
+		other := postgres.New(connect(t, db.URL+"?client_encoding=LATIN1&standard_conforming_strings=off&default_query_exec_mode="+mode))
+		sourcetest.WantRows(t, other, "t", want...)
+		sourcetest.WantColumns(t, other, "t", schema.ColumnSurvey{Range: true}, schema.ColumnStats{Column: "x", Min: "00ff", Max: "00ff"})
+	}
 	if settings() != before {
 		t.Error("the pool's connection is not as it was")
 	}
@@ -107,14 +208,18 @@ func TestRowsOfFamilies(t *testing.T) {
 
 func TestRanges(t *testing.T) {
 	db, src := open(t)
+	text := "text"
+	if hasICU(t, db) {
+		text += ` COLLATE "und-x-icu"`
+	}
 	for _, key := range []struct{ typ, values string }{
 		{"bigint", "-9223372036854775808, 9, 10, 9007199254740992, 9007199254740993, 9223372036854775807"},
 		{"numeric", "-1, 0.1, 0.10000000000000000001, 9, 10, 'NaN'"},
 		{"money", "-1, 0.1, 9, 1000, 1000000"},
-		{`text COLLATE "und-x-icu"`, `'', 'a', 'B', 'b', 'ä', 'Z', 'it''s', 'a\', '; DROP'`},
+		{text, `'', 'a', 'B', 'b', 'ä', 'Z', 'it''s', 'a\', '; DROP'`},
 		{"char(3)", "'', 'a', 'a!', 'B', 'c'"},
 		{"bytea", `'', '\x00', '\x0000', '\x27', '\xff'`},
-		{"uuid", strings.Repeat("gen_random_uuid(), ", 5) + "gen_random_uuid()"},
+		{"uuid", "md5('a'), md5('b'), md5('c'), md5('d'), md5('e')"},
 		{"timestamptz", "'-infinity', '0044-03-15 BC', '2024-01-01 00:00:00.000001', '2024-01-01', 'infinity'"},
 	} {
 		db.MustLoad(t, `DROP TABLE IF EXISTS t; CREATE TABLE t (k `+key.typ+`, n int, PRIMARY KEY (k, n));
@@ -128,51 +233,17 @@ func TestMisfits(t *testing.T) {
 	db.MustLoad(t, `CREATE TABLE t (n numeric, d date, z timestamptz, j jsonb, a int[], e date[]);
 		INSERT INTO t VALUES (1.50, '9999-12-31', '0001-01-01 00:00+00', '[9223372036854775807, 0.30000000000000004, "0.12345678901234567890"]', '{}', '{2024-01-01,NULL}'),
 			('NaN', '10000-01-01', '0001-01-01 00:00+01', '{"a": [0.12345678901234567890]}', '{{1}}', '{infinity}'),
-			('Infinity', 'infinity', NULL, '[1e400]', '[0:0]={1}', NULL)`)
+			('NaN', 'infinity', NULL, '[1e400]', '[0:0]={1}', NULL)`)
 	sourcetest.WantColumns(t, src, "t", schema.ColumnSurvey{Misfits: true},
-		schema.ColumnStats{Column: "n", Misfits: 2, Misfit: "Infinity"},
+		schema.ColumnStats{Column: "n", Misfits: 2, Misfit: "NaN"},
 		schema.ColumnStats{Column: "d", Misfits: 2, Misfit: "10000-01-01"},
 		schema.ColumnStats{Column: "z", Misfits: 1, Misfit: "0001-12-31 23:00:00+00 BC"},
 		schema.ColumnStats{Column: "j", Misfits: 2, Misfit: "[1" + strings.Repeat("0", 98)},
 		schema.ColumnStats{Column: "a", Misfits: 2, Misfit: "[0:0]={1}"},
 		schema.ColumnStats{Column: "e", Misfits: 1, Misfit: "{infinity}"})
 	sourcetest.WantColumns(t, src, "t", schema.ColumnSurvey{Range: true, Scale: true}, schema.ColumnStats{Column: "n", Min: "1.50", Max: "1.50", Scale: 1})
-}
-
-func TestHiddenRowsAreAnError(t *testing.T) {
-	db, owner := open(t)
-	user := "reader_" + db.Name
-	db.MustLoad(t, `CREATE ROLE `+user+` LOGIN PASSWORD '`+testserver.Password+`';
-		CREATE TABLE secret (id serial PRIMARY KEY); CREATE TABLE filtered (id int PRIMARY KEY); INSERT INTO filtered VALUES (1), (2);
-		ALTER TABLE filtered ENABLE ROW LEVEL SECURITY; CREATE POLICY one ON filtered USING (id = 1); GRANT SELECT ON filtered TO `+user)
-	pool, err := sql.Open("pgx", strings.Replace(db.URL, testserver.User, user, 1))
-	testserver.Require(t, err)
-	defer pool.Close()
-	src := postgres.New(pool)
-
-	_, err = src.Schema(t.Context())
-	wantError(t, err, "permission denied for sequence secret_id_seq")
-	for table, want := range map[string]string{"secret": "permission denied", "filtered": "row-level security"} {
-		wantError(t, sourcetest.Snapshot(t, src, 2).Rows(t.Context(), sourcetest.Scan(t, owner, table), func([]schema.Cell) error { return nil }), want)
-	}
-}
-
-func TestBadConnections(t *testing.T) {
-	_, err := postgres.New(nil).Snapshot(t.Context(), 2)
-	wantError(t, err, "nil")
-
-	pool, err := sql.Open("pgx", strings.Replace(testserver.Postgres(t).URL, testserver.Password, "hunter2", 1))
-	testserver.Require(t, err)
-	defer pool.Close()
-	_, err = postgres.New(pool).Schema(t.Context())
-	if wantError(t, err, "password authentication failed"); strings.Contains(err.Error(), "hunter2") {
-		t.Errorf("the error shows the password: %v", err)
-	}
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got %v, want an error with %q", err, text)
+	if major(t, db) >= 14 {
+		db.MustLoad(t, "INSERT INTO t VALUES ('Infinity')")
+		sourcetest.WantColumns(t, src, "t", schema.ColumnSurvey{Misfits: true}, schema.ColumnStats{Column: "n", Misfits: 3, Misfit: "Infinity"})
 	}
 }

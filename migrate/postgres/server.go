@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -12,14 +13,21 @@ import (
 )
 
 // A server is PostgreSQL's [sqlsource.Server].
-type server struct{ partitioned map[schema.Name]bool }
+type server struct {
+	encoding    string // of the database
+	partitioned map[schema.Name]bool
+}
 
 const defaultSchema = "public"
 
 func newServer(ctx context.Context, session *sqlsource.Session) (server, error) {
+	encoding, err := session.Row(ctx, "SHOW server_encoding")
+	if err != nil {
+		return server{}, err
+	}
 	rows, err := session.Texts(ctx, `SELECT NULLIF(n.nspname::text, '`+defaultSchema+`'), c.relname::text
 		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind = 'p'`)
-	s := server{partitioned: make(map[schema.Name]bool, len(rows))}
+	s := server{encoding: encoding[0], partitioned: make(map[schema.Name]bool, len(rows))}
 	for _, row := range rows {
 		s.partitioned[schema.Name{Schema: row[0], Name: row[1]}] = true
 	}
@@ -51,10 +59,13 @@ func (s server) Cell(v string, t schema.Type) string {
 			return s.Number(v, t)
 		}
 	}
-	return s.Exact(s.Text(v, t))
+	return s.Text(v, t)
 }
 
-func (s server) Text(v string, t schema.Type) string {
+// Text sheds the column's collation, which may fold case in its own way, or refuse to search.
+func (s server) Text(v string, t schema.Type) string { return s.Exact(s.cast(v, t)) }
+
+func (s server) cast(v string, t schema.Type) string {
 	switch {
 	case t.Name == "money" && t.Dims > 0:
 		return v + "::numeric[]::text"
@@ -68,6 +79,21 @@ func (s server) Text(v string, t schema.Type) string {
 		return "abbrev(" + v + ")"
 	}
 	return v + "::text"
+}
+
+func (s server) Size(text string) (bytes, chars string) {
+	if s.encoding == "UTF8" {
+		return "octet_length(" + text + ")", "char_length(" + text + ")"
+	}
+	utf8 := "convert_to(" + text + ", 'UTF8')"
+	return "octet_length(" + utf8 + ")", "length(" + utf8 + ", 'UTF8')"
+}
+
+func (s server) Head(text string, n int) string {
+	if s.encoding == "SQL_ASCII" { // which takes each byte of UTF-8 for a character
+		return fmt.Sprintf(`substring(%s FROM '^(?:.[\x80-\xbf]*){0,%d}')`, text, n)
+	}
+	return fmt.Sprintf("left(%s, %d)", text, n)
 }
 
 func (server) Literal(text string, t schema.Type) string {
@@ -86,12 +112,10 @@ func (server) Garbled(schema.ColumnRef, string) string { return "" }
 func (server) Exact(text string) string { return "(" + text + ` COLLATE "C")` }
 
 func (s server) Equal(a, b string, t schema.Type) string {
-	return s.Exact(s.Text(a, t)) + " = " + s.Exact(s.Text(b, t))
+	return s.Text(a, t) + " = " + s.Text(b, t)
 }
 
-func (s server) Matches(text, pattern string) string {
-	return s.Exact(text) + " ~ " + quoteText(pattern)
-}
+func (server) Matches(text, pattern string) string { return text + " ~ " + quoteText(pattern) }
 
 func (server) Digest(cells []string) string {
 	return "sha256(convert_to(ROW(" + strings.Join(cells, ", ") + ")::text, 'UTF8'))"
@@ -126,4 +150,23 @@ func (s server) Misfit(v string, t schema.Type) string {
 		return fmt.Sprintf(wideNumber, v)
 	}
 	return ""
+}
+
+// advice says what to do about an error, by its SQLSTATE.
+var advice = map[string]string{
+	"42501": "the account needs USAGE on each schema, SELECT on each table and sequence, and BYPASSRLS where row-level security applies",
+	"40001": "on a standby, pause replay or raise max_standby_streaming_delay",
+}
+
+// A stateError is an error of the server, as pgx and other drivers give it.
+type stateError interface {
+	error
+	SQLState() string
+}
+
+func (server) Explain(err error) error {
+	if e, ok := errors.AsType[stateError](err); ok && advice[e.SQLState()] != "" {
+		return fmt.Errorf("%w; %s", err, advice[e.SQLState()])
+	}
+	return err
 }

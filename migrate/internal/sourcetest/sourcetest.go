@@ -3,6 +3,8 @@ package sourcetest
 
 import (
 	"bytes"
+	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -57,7 +59,7 @@ func definitions(skipped []schema.Skipped) map[string]int {
 	counts := map[string]int{}
 	for _, s := range skipped {
 		if s.Definition {
-			counts[s.What+" "+s.Object] += s.Count
+			counts[fmt.Sprint(s.What, " ", s.Object, " ", s.Rows)] += s.Count
 		}
 	}
 	return counts
@@ -158,3 +160,25 @@ func WantColumns(t *testing.T, src schema.Source, table string, ask schema.Colum
 		t.Errorf("%s: -want +got:\n%s", table, diff)
 	}
 }
+
+// WantError checks that err says text, and does not show the password hunter2.
+func WantError(t *testing.T, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("got %v, want an error with %q and no password", err, text)
+	}
+}
+
+// Calls makes each call of a source, and returns their errors.
+func Calls(ctx context.Context, src schema.Source) []error {
+	_, schemaErr := src.Schema(ctx)
+	_, measureErr := src.Measure(ctx, []schema.Survey{{Table: tableT}})
+	snapshot, snapshotErr := src.Snapshot(ctx, 4)
+	if snapshotErr == nil {
+		snapshotErr = snapshot.Close()
+	}
+	return []error{schemaErr, measureErr, snapshotErr}
+}
+
+// Ignore is the callback of a scan whose rows do not matter.
+func Ignore([]schema.Cell) error { return nil }

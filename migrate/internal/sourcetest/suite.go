@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -24,7 +25,7 @@ import (
 func Suite(t *testing.T, open func(*testing.T) (*testserver.Database, schema.Source)) {
 	for name, test := range map[string]func(*testing.T, *testserver.Database, schema.Source){
 		"groups": groups, "numbers": numbers, "uuids": uuids, "orphans": orphans, "keyless order": keylessOrder,
-		"one instant": oneInstant, "small pool": smallPool, "stopping": stopping,
+		"one instant": oneInstant, "small pool": smallPool, "stopping": stopping, "cancelling": cancelling, "bad scans": badScans,
 	} {
 		t.Run(name, func(t *testing.T) {
 			db, src := open(t)
@@ -175,10 +176,40 @@ func stopping(t *testing.T, db *testserver.Database, src schema.Source) {
 	testserver.Require(t, snapshot.Close())
 	_, err := db.ExecContext(t.Context(), "INSERT INTO t VALUES (3)")
 	testserver.Require(t, err)
+}
 
+// cancelling checks that every call says so when its context ends, before it or during it.
+func cancelling(t *testing.T, db *testserver.Database, src schema.Source) {
+	db.MustLoad(t, `CREATE TABLE d (n int); INSERT INTO d VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9);
+		CREATE TABLE t (id int PRIMARY KEY, s text); INSERT INTO t SELECT a.n * 100 + b.n * 10 + c.n, REPEAT('s', 1000) FROM d a, d b, d c`)
+	scan := Scan(t, src, "t")
 	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	if _, err := src.Schema(ctx); !errors.Is(err, context.Canceled) {
-		t.Errorf("Schema gave %v after the context ended", err)
+	defer cancel()
+	snapshot := Snapshot(t, src, 1)
+	errs := []error{snapshot.Rows(ctx, scan, func([]schema.Cell) error {
+		cancel()
+		time.Sleep(time.Millisecond)
+		return nil
+	})}
+	snapshot = Snapshot(t, src, 1)
+	for range 10 { // a call may or may not get as far as the driver
+		_, countErr := snapshot.Count(ctx, tableT)
+		_, splitErr := snapshot.Split(ctx, scan, 1)
+		errs = append(errs, countErr, splitErr, snapshot.Rows(ctx, scan, Ignore))
 	}
+	for i, err := range append(errs, Calls(ctx, src)...) {
+		if !errors.Is(err, context.Canceled) {
+			t.Errorf("call %d gave %v after the context ended", i, err)
+		}
+	}
+}
+
+func badScans(t *testing.T, db *testserver.Database, src schema.Source) {
+	db.MustLoad(t, "CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)")
+	scan, snapshot := Scan(t, src, "t"), Snapshot(t, src, 0)
+	WantError(t, snapshot.Rows(t.Context(), scan, nil), "nil")
+	_, err := snapshot.Count(t.Context(), schema.Name{Name: "no\"such`table; --"})
+	WantError(t, err, "exist")
+	testserver.Require(t, snapshot.Close())
+	WantError(t, snapshot.Rows(t.Context(), scan, Ignore), "closed")
 }

@@ -163,8 +163,9 @@ func (m *surveyor) askColumn(c schema.ColumnSurvey, into *schema.ColumnStats) {
 	case c.Length && isBinary(c.Type) && c.Type.Dims == 0:
 		m.ask("MAX(OCTET_LENGTH("+m.Cell(column, c.Type)+"))", &into.MaxBytes)
 	case c.Length:
-		m.ask("MAX(OCTET_LENGTH("+whole+"))", &into.MaxBytes)
-		m.ask("MAX(CHAR_LENGTH("+whole+"))", &into.MaxChars)
+		bytes, chars := m.Size(whole)
+		m.ask("MAX("+bytes+")", &into.MaxBytes)
+		m.ask("MAX("+chars+")", &into.MaxChars)
 	}
 	switch {
 	case c.Misfits && c.Type.Dims > 0:
@@ -193,7 +194,7 @@ func (m *surveyor) askWhere(condition, text string, count *int64, example *strin
 	m.ask("MIN("+when(condition, m.example(text))+")", example)
 }
 
-func (m *surveyor) example(text string) string { return m.Exact("LEFT(" + text + ", 100)") }
+func (m *surveyor) example(text string) string { return m.Exact(m.Head(text, 100)) }
 
 func when(condition, value string) string {
 	return "CASE WHEN " + condition + " THEN " + value + " END"

@@ -9,7 +9,7 @@ import (
 )
 
 // Read gives the schema that a catalog's statements declare. Nobody has the
-// script to look at, so an error quotes the statement.
+// script to look at, so an error quotes the statement, and nothing has a line.
 func Read(statements []string, d schema.Dialect) (*schema.Schema, error) {
 	if len(statements) == 0 {
 		return &schema.Schema{Dialect: d}, nil
@@ -23,5 +23,11 @@ func Read(statements []string, d schema.Dialect) (*schema.Schema, error) {
 			}
 		}
 	}
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	for i := range s.Skipped {
+		s.Skipped[i].Line = 0
+	}
+	return s, nil
 }

@@ -29,6 +29,12 @@ type Server interface {
 	// Text gives the text of v in UTF-8, and bytes in lower-case hexadecimal.
 	Text(v string, t schema.Type) string
 
+	// Size gives the bytes in UTF-8, and the characters, of a result of Text.
+	Size(text string) (bytes, chars string)
+
+	// Head cuts a result of Text to n characters.
+	Head(text string, n int) string
+
 	// Exact makes a result of Text compare and sort byte by byte.
 	Exact(text string) string
 
@@ -60,10 +66,10 @@ type Server interface {
 
 	// Quote spells a column's name.
 	Quote(name string) string
-}
 
-// ErrNoDB reports a source that was given no database.
-var ErrNoDB = errors.New("the *sql.DB is nil")
+	// Explain adds what to do to an error of the server, if it knows.
+	Explain(err error) error
+}
 
 // A Session is a connection borrowed from the caller's pool.
 type Session struct {
@@ -82,12 +88,14 @@ const connectTimeout = 20 * time.Second
 // Borrow takes a connection from db.
 func Borrow(ctx context.Context, db *sql.DB) (*Session, error) {
 	if db == nil {
-		return nil, ErrNoDB
+		return nil, errors.New("the *sql.DB is nil")
 	}
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	limited, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	conn, err := db.Conn(ctx)
-	if err != nil {
+	conn, err := db.Conn(limited)
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		return nil, fmt.Errorf("no connection in %v: %w; check the server's address, and that the pool has a connection free", connectTimeout, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("connecting: %w", err)
 	}
 	s := &Session{Conn: conn}
@@ -110,10 +118,18 @@ func Spare(db *sql.DB, n int) int {
 func (s *Session) Exec(ctx context.Context, statements ...string) error {
 	for _, statement := range statements {
 		if _, err := s.Conn.ExecContext(ctx, statement); err != nil {
-			return err
+			return orCancelled(ctx, err)
 		}
 	}
 	return nil
+}
+
+// orCancelled blames an error on ctx if that has ended, as drivers may report only a bad connection.
+func orCancelled(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
 }
 
 const undoTimeout = 5 * time.Second
@@ -168,7 +184,7 @@ func (s *Session) Texts(ctx context.Context, query string) ([][]string, error) {
 		table = append(table, texts)
 		return nil
 	})
-	return table, err
+	return table, orCancelled(ctx, err)
 }
 
 // Row returns the first row of a query that must have one.

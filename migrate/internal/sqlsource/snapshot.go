@@ -45,13 +45,13 @@ func CloseAll(sessions []*Session) {
 func (s *Snapshot) with(ctx context.Context, table schema.Name, use func(*Session) error) (err error) {
 	select {
 	case session := <-s.idle:
-		err = use(session)
+		err = orCancelled(ctx, use(session))
 		s.idle <- session
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %v: %w", s.name, table, err)
+		return fmt.Errorf("%s: %v: %w", s.name, table, s.server.Explain(err))
 	}
 	return nil
 }
@@ -117,14 +117,17 @@ func (s *Snapshot) Split(ctx context.Context, scan schema.Scan, size int64) ([]s
 
 // Rows implements [schema.Snapshot].
 func (s *Snapshot) Rows(ctx context.Context, scan schema.Scan, each func([]schema.Cell) error) error {
+	if each == nil {
+		return fmt.Errorf("%s: %v: the function to call for each row is nil", s.name, scan.Table)
+	}
 	var eachErr error
 	checks, checked := s.checks(scan)
 	err := s.with(ctx, scan.Table, func(session *Session) error {
 		return session.Stream(ctx, s.query(scan, checks), func(row []schema.Cell) error {
 			for i, column := range checked {
 				if row[len(scan.Columns)+i].Valid {
-					return fmt.Errorf("column %s: %.64q has bytes that the column's character set does not define; "+
-						"correct them in the source, or give the column its true character set", scan.Columns[column].Name, row[column].Text)
+					return fmt.Errorf("column %s: %.64q has bytes that the column's character set does not define, or is too long to tell; "+
+						"correct them in the source, give the column its true character set, or raise max_allowed_packet", scan.Columns[column].Name, row[column].Text)
 				}
 			}
 			eachErr = each(row[:len(scan.Columns)])

@@ -18,12 +18,11 @@ CREATE TABLE "Sales; Dept"."größe ""1""" (
   doc bigint DEFAULT nextval('doc_no'),
   dropped int,
   m mood DEFAULT 'sad', ms mood[], p pair, c short_code, email citext UNIQUE,
-  name text COLLATE "und-x-icu" DEFAULT E'a\nb',
-  u uuid DEFAULT gen_random_uuid(),
+  name text COLLATE "POSIX" DEFAULT E'a\nb',
   span interval DEFAULT '1 day', at timestamptz(3) DEFAULT '2024-01-01 00:00+00', during tsrange,
   twice bigint GENERATED ALWAYS AS (doc * 2) STORED,
   EXCLUDE USING gist (during WITH &&),
-  UNIQUE NULLS NOT DISTINCT (doc) INCLUDE (m)
+  UNIQUE (doc) INCLUDE (m)
 );
 ALTER TABLE "Sales; Dept"."größe ""1""" DROP COLUMN dropped;
 INSERT INTO "Sales; Dept"."größe ""1""" DEFAULT VALUES;
@@ -44,7 +43,7 @@ CREATE UNLOGGED TABLE note (id bigint, day date, FOREIGN KEY (id, day) REFERENCE
 
 CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NEW; END $$;
 CREATE PROCEDURE tidy() LANGUAGE sql AS 'SELECT 1';
-CREATE TRIGGER touched BEFORE UPDATE ON event FOR EACH ROW EXECUTE FUNCTION touch();
+CREATE TRIGGER touched AFTER UPDATE ON event FOR EACH ROW EXECUTE FUNCTION touch();
 CREATE VIEW z_view AS SELECT id FROM zoo;
 CREATE MATERIALIZED VIEW a_view AS SELECT id FROM z_view;
 CREATE INDEX ON a_view (id);
