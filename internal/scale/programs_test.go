@@ -99,15 +99,19 @@ func BenchmarkServerPrograms(b *testing.B) {
 					INSERT INTO t{i} (parent, name, price, at) SELECT 1, md5(n::text), n / 7.0, now() FROM generate_series(1, %d) n;`, size.rows))).URL
 			}
 			moved := map[string]string{}
+			move := func(b *testing.B, source string) (time.Duration, float64) {
+				moved[source] = spannertest.NewPath(b)
+				return migrate(b, "-source", source, "-database", moved[source])
+			}
 			b.Run("migrate", func(b *testing.B) {
-				sideBySide(b, "peak-MiB", sources[0], sources[1], func(source string) (time.Duration, float64) {
-					moved[source] = spannertest.NewPath(b)
-					return migrate(b, "-source", source, "-database", moved[source])
-				})
+				sideBySide(b, "peak-MiB", sources[0], sources[1], func(source string) (time.Duration, float64) { return move(b, source) })
 			})
 			b.Run("audit", func(b *testing.B) {
-				sideBySide(b, "peak-MiB", moved[sources[0]], moved[sources[1]], func(database string) (time.Duration, float64) {
-					return audit(b, "-database", database)
+				sideBySide(b, "peak-MiB", sources[0], sources[1], func(source string) (time.Duration, float64) {
+					if moved[source] == "" {
+						move(b, source)
+					}
+					return audit(b, "-database", moved[source])
 				})
 			})
 		})
