@@ -249,6 +249,16 @@ func TestMisfitsAndBytes(t *testing.T) {
 	})
 }
 
+func TestRebuiltTableIsAnError(t *testing.T) {
+	eachServer(t, func(t *testing.T, open opener) {
+		db, src := open(t)
+		db.MustLoad(t, "CREATE TABLE t (a int); INSERT INTO t VALUES (1)")
+		scan, snapshot := sourcetest.Scan(t, src, "t"), sourcetest.Snapshot(t, src, 1)
+		db.MustLoad(t, "ALTER TABLE t MODIFY a bigint")
+		sourcetest.WantError(t, snapshot.Rows(t.Context(), scan, sourcetest.Ignore), "definition has changed")
+	})
+}
+
 func TestSnapshotBesideAnOpenWrite(t *testing.T) {
 	eachServer(t, func(t *testing.T, open opener) {
 		db, src := open(t)

@@ -47,6 +47,9 @@ func (server) Quote(name string) string { return schema.MySQL.Quote(name) }
 
 func (server) From(table schema.Name) string { return schema.MySQL.QuoteName(table) }
 
+// Rebuilt is empty, as InnoDB fails a read of a table that is newer than the snapshot.
+func (server) Rebuilt(schema.Name) string { return "" }
+
 func (s server) Cell(v string, t schema.Type) string {
 	switch t.Kind {
 	case schema.TypeFloat: // a FLOAT prints only six digits, and a DOUBLE all of them

@@ -206,6 +206,28 @@ func TestRowsOfFamilies(t *testing.T) {
 	sourcetest.WantRows(t, src, "bare", "")
 }
 
+func TestRebuiltTableIsAnError(t *testing.T) {
+	db, src := open(t)
+	const partitioned = "CREATE TABLE t (a int) PARTITION BY LIST (a); CREATE TABLE part PARTITION OF t FOR VALUES IN (1)"
+	for _, c := range []struct{ create, change, want string }{
+		{"CREATE TABLE t (a int)", "ALTER TABLE t ALTER a TYPE bigint", "rebuilt"},
+		{"CREATE TABLE t (a int)", "DROP TABLE t; CREATE TABLE t AS SELECT 1 a", "rebuilt"},
+		{partitioned, "TRUNCATE part", "rebuilt"},
+		{partitioned, "ALTER TABLE t DETACH PARTITION part", "rebuilt"},
+		{partitioned, "CREATE TABLE rest PARTITION OF t DEFAULT; ALTER TABLE t ADD b int; VACUUM t", ""},
+	} {
+		db.MustLoad(t, "DROP TABLE IF EXISTS t, part; "+c.create+"; INSERT INTO t VALUES (1)")
+		snapshot := sourcetest.Snapshot(t, src, 1)
+		db.MustLoad(t, c.change)
+		if n, err := snapshot.Count(t.Context(), schema.Name{Name: "t"}); c.want != "" {
+			sourcetest.WantError(t, err, c.want)
+		} else if n != 1 || err != nil {
+			t.Errorf("after %s, counted %d: %v", c.change, n, err)
+		}
+		testserver.Require(t, snapshot.Close())
+	}
+}
+
 func TestRanges(t *testing.T) {
 	db, src := open(t)
 	text := "text"

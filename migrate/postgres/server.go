@@ -38,12 +38,28 @@ func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", 
 
 func (server) Quote(name string) string { return schema.Postgres.Quote(name) }
 
+func (s server) qualified(table schema.Name) string {
+	return s.Quote(cmp.Or(table.Schema, defaultSchema)) + "." + s.Quote(table.Name)
+}
+
 func (s server) From(table schema.Name) string {
-	name := s.Quote(cmp.Or(table.Schema, defaultSchema)) + "." + s.Quote(table.Name)
 	if s.partitioned[table] {
-		return name
+		return s.qualified(table)
 	}
-	return "ONLY " + name
+	return "ONLY " + s.qualified(table)
+}
+
+// rebuilt compares the catalog's rows, which are the snapshot's, with its functions, which tell the present.
+const rebuilt = `WITH RECURSIVE member (oid) AS (
+		SELECT %[1]s::oid UNION ALL
+		SELECT c.oid FROM member m JOIN pg_inherits i ON i.inhparent = m.oid JOIN pg_class c ON c.oid = i.inhrelid AND c.relispartition)
+	SELECT 1 FROM member m
+	WHERE (SELECT relfilenode FROM pg_class WHERE oid = m.oid) IS DISTINCT FROM coalesce(pg_relation_filenode(m.oid), 0)
+		OR m.oid <> %[1]s AND m.oid NOT IN (SELECT relid::oid FROM pg_partition_tree(%[1]s))`
+
+// Rebuilt is needed because a table that was rewritten looks empty to an earlier snapshot.
+func (s server) Rebuilt(table schema.Name) string {
+	return fmt.Sprintf(rebuilt, quoteText(s.qualified(table))+"::regclass")
 }
 
 // Cell spares the server a cast to text where it can. Every result has a fixed

@@ -14,8 +14,10 @@ type period struct {
 // periodFor reads PERIOD FOR name (start, end).
 func (p *parser) periodFor(t *table) {
 	p.expect("PERIOD FOR")
-	p.noteDefinition("PERIOD constraint", t.name)
-	if p.accept("SYSTEM_TIME ()") || !p.dialect.IsMySQL() {
+	if p.accept("SYSTEM_TIME ()") { // whose columns have been noted
+		return
+	}
+	if p.noteDefinition("PERIOD constraint", t.name); !p.dialect.IsMySQL() {
 		p.skipClause()
 		return
 	}

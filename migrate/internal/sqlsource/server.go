@@ -20,6 +20,10 @@ type Server interface {
 	// From names the rows of a table, as [schema.Scan] defines them.
 	From(table schema.Name) string
 
+	// Rebuilt is a query that has a row if the table's storage was replaced after
+	// the snapshot began. It is empty if the server then refuses to read the table.
+	Rebuilt(table schema.Name) string
+
 	// Cell gives v in the form of a [schema.Cell], or as a Go number.
 	Cell(v string, t schema.Type) string
 

@@ -2,6 +2,7 @@ package sqlsource
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,7 +46,9 @@ func CloseAll(sessions []*Session) {
 func (s *Snapshot) with(ctx context.Context, table schema.Name, use func(*Session) error) (err error) {
 	select {
 	case session := <-s.idle:
-		err = orCancelled(ctx, use(session))
+		if err = orCancelled(ctx, use(session)); err == nil {
+			err = s.checkNotRebuilt(ctx, session, table)
+		}
 		s.idle <- session
 	case <-ctx.Done():
 		err = ctx.Err()
@@ -54,6 +57,19 @@ func (s *Snapshot) with(ctx context.Context, table schema.Name, use func(*Sessio
 		return fmt.Errorf("%s: %v: %w", s.name, table, s.server.Explain(err))
 	}
 	return nil
+}
+
+// checkNotRebuilt comes after a read, whose lock keeps the answer true.
+func (s *Snapshot) checkNotRebuilt(ctx context.Context, session *Session, table schema.Name) error {
+	query := s.server.Rebuilt(table)
+	if query == "" {
+		return nil
+	}
+	rows, err := session.Texts(ctx, query)
+	if len(rows) > 0 {
+		return errors.New("it was truncated, rebuilt or divided anew after the snapshot began, so rows may be missing; try again")
+	}
+	return err
 }
 
 // from calls the table t. Columns are always written t.name, since ORDER BY
