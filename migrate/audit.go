@@ -16,13 +16,13 @@ import (
 
 // The kinds of finding that [Audit] reports.
 const (
-	KeyCollision   plan.Kind = "key_collision"   // a generator will issue a key that is stored
-	WideSkipRange  plan.Kind = "wide_skip_range" // a skip range covers most of the key space
-	Exhausted      plan.Kind = "exhausted"       // a counter is near its end
-	MissingDefault plan.Kind = "missing_default" // a key column has lost its generator
-	NullableKey    plan.Kind = "nullable_key"    // a key column accepts NULL
-	MixedCaseUUIDs plan.Kind = "mixed_case_uuids"
-	NotAudited     plan.Kind = "not_audited" // a column's values cannot be traced to counters
+	KeyCollision   plan.Kind = "key_collision"    // a generator will issue a key that is stored
+	WideSkipRange  plan.Kind = "wide_skip_range"  // a skip range covers most of the key space
+	Exhausted      plan.Kind = "exhausted"        // a counter is near its end
+	MissingDefault plan.Kind = "missing_default"  // a key column has lost its generator
+	NullableKey    plan.Kind = "nullable_key"     // a key column accepts NULL
+	MixedCaseUUIDs plan.Kind = "mixed_case_uuids" // a key has UUIDs with capitals
+	NotAudited     plan.Kind = "not_audited"      // a column's values cannot be traced to counters
 )
 
 // AuditOptions adjusts [Audit]. The zero AuditOptions is safe.

@@ -115,7 +115,7 @@ func readObjects(ctx context.Context, db *spannerdb.Database, p *plan.Plan) (*st
 	}
 	found, err := spannerdb.ReadSchema(ctx, db)
 	if err != nil {
-		return nil, fmt.Errorf("migrate: %w", err)
+		return nil, err
 	}
 	s := &standing{tables: map[string]*spannerdb.Table{}, objects: map[string]bool{}, checkpoints: map[string][]checkpoint{}}
 	names := found.Schemas

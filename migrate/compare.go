@@ -36,7 +36,7 @@ func compareTables(ctx context.Context, db *spannerdb.Database, p *plan.Plan, sr
 		if err != nil {
 			return nil, nil, fmt.Errorf("migrate: %w", err)
 		}
-		comparisons[i] = comparison{table: t, db: db, snapshot: snapshot, workers: opts.workers(), reads: reads, rows: rows}
+		comparisons[i] = comparison{table: t, stored: s.tables[strings.ToLower(t.Name)], db: db, snapshot: snapshot, workers: opts.workers(), reads: reads, rows: rows}
 		start.Total += rows
 	}
 	meter := newMeter(opts, start)
@@ -56,6 +56,7 @@ func compareTables(ctx context.Context, db *spannerdb.Database, p *plan.Plan, sr
 // A comparison reads one table on both sides.
 type comparison struct {
 	*table
+	stored   *spannerdb.Table // as Spanner has it
 	db       *spannerdb.Database
 	snapshot schema.Snapshot
 	workers  int

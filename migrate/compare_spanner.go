@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"strings"
 
 	"cloud.google.com/go/spanner"
 	"golang.org/x/sync/errgroup"
@@ -31,8 +32,18 @@ func (c comparison) divideSpanner(ctx context.Context, size int64) ([]spanner.Ke
 	share := uint32(min(float64(samples)/float64(c.rows), 1) * math.MaxUint32)
 	random, err := ddl.NewUUID{}.SQL(c.db.Dialect)
 	q := quoter{dialect: c.db.Dialect, err: err}
-	query := fmt.Sprintf("SELECT %s FROM %s AS t WHERE %s < '%08x' ORDER BY %[1]s LIMIT %[5]d",
-		q.columns("t", c.PrimaryKey), q.name(c.Name), random, share, 2*samples)
+	sampled, order := fmt.Sprintf("%s < '%08x'", random, share), make([]string, len(c.PrimaryKey))
+	for i, name := range c.PrimaryKey {
+		order[i] = "t." + q.name(name)
+		switch column := c.stored.Column(name); {
+		case column.Descending:
+			order[i] += " DESC"
+		case column.Type == ddl.Float64 && c.db.Dialect == ddl.PostgreSQL:
+			sampled += " AND " + order[i] + " <> 'NaN'::float8" // which sorts last in a query, and first in a key
+		}
+	}
+	query := fmt.Sprintf("SELECT %s FROM %s AS t WHERE %s ORDER BY %s LIMIT %d",
+		q.columns("t", c.PrimaryKey), q.name(c.Name), sampled, strings.Join(order, ", "), 2*samples)
 	if q.err != nil {
 		return nil, q.err
 	}

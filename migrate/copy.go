@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"cloud.google.com/go/spanner"
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/codes"
 
 	"github.com/keyspan-go/keyspan/bitreverse"
 	"github.com/keyspan-go/keyspan/migrate/internal/convert"
@@ -25,7 +27,7 @@ import (
 // that is done is never written again. If one that Copy has not begun holds
 // rows, it writes nothing and the error wraps [ErrNotEmpty].
 func Copy(ctx context.Context, db *spannerdb.Database, p *plan.Plan, src schema.Source, opts Options) error {
-	if src == nil {
+	if isNil(src) {
 		return errNoSource
 	}
 	s, err := readStanding(ctx, db, p)
@@ -183,8 +185,11 @@ func (c *copier) copyRange(ctx context.Context, t *table, at checkpoint) error {
 }
 
 func explainCommit(t *table, err error) error {
-	if errors.Is(err, errKeyTaken) {
+	switch {
+	case errors.Is(err, errKeyTaken):
 		return fmt.Errorf("migrate: %s: %w; either two rows of the source get one key, or the source or the table has changed since the copy began", t.Name, err)
+	case spanner.ErrCode(err) == codes.FailedPrecondition && strings.Contains(strings.ToLower(spanner.ErrDesc(err)), "foreign key"):
+		return fmt.Errorf("migrate: %s: %w; rows come in any order, so drop the foreign key and run again, and Constrain will put it back", t.Name, err)
 	}
 	return fmt.Errorf("migrate: %s: %w", t.Name, err)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -30,7 +31,7 @@ var (
 // It also finds, by their values, the columns that hold another's UUIDs in a
 // different spelling with no foreign key, and respells them so that joins hold.
 func NewPlan(ctx context.Context, src schema.Source, opts plan.Options) (*plan.Plan, error) {
-	if src == nil {
+	if isNil(src) {
 		return nil, errNoSource
 	}
 	s, err := src.Schema(ctx)
@@ -41,8 +42,7 @@ func NewPlan(ctx context.Context, src schema.Source, opts plan.Options) (*plan.P
 	if err != nil {
 		return nil, err
 	}
-	surveys = slices.DeleteFunc(surveys, func(s schema.Survey) bool { return slices.Contains(opts.LeaveBehind, s.Table.String()) })
-	stats, err := src.Measure(ctx, surveys)
+	stats, err := src.Measure(ctx, withoutTables(surveys, opts.LeaveBehind))
 	if err != nil {
 		return nil, err
 	}
@@ -68,6 +68,15 @@ func NewPlan(ctx context.Context, src schema.Source, opts plan.Options) (*plan.P
 	}
 }
 
+// withoutTables spares the source a scan of the named tables, which may be huge or unreadable.
+func withoutTables(surveys []schema.Survey, names []string) []schema.Survey {
+	named := func(table schema.Name) bool { return slices.Contains(names, table.String()) }
+	for i, s := range surveys {
+		surveys[i].References = slices.DeleteFunc(s.References, func(k schema.ForeignKey) bool { return named(k.RefTable) })
+	}
+	return slices.DeleteFunc(surveys, func(s schema.Survey) bool { return named(s.Table) })
+}
+
 // Run is the whole move: [Create], [Copy], [Constrain], [Seal] and [Verify], whose
 // results it returns. Stopped at any point, it goes on when called again with
 // the same plan, or with a new plan of the same source.
@@ -76,7 +85,7 @@ func NewPlan(ctx context.Context, src schema.Source, opts plan.Options) (*plan.P
 // and copies nothing, and only notes the tables that have changed in Spanner. It
 // still fails if rows have changed in the source, or a generator is unsafe.
 func Run(ctx context.Context, db *spannerdb.Database, p *plan.Plan, src schema.Source, opts Options) (*Report, error) {
-	if src == nil {
+	if isNil(src) {
 		return nil, errNoSource
 	}
 	s, err := readStanding(ctx, db, p)
@@ -141,11 +150,19 @@ func recordVerified(ctx context.Context, db *spannerdb.Database, p *plan.Plan, s
 	return nil
 }
 
+// isNil is true of a nil pointer too.
+func isNil(src schema.Source) bool {
+	v := reflect.ValueOf(src)
+	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
+}
+
 // checkTarget reports why p cannot be carried out in db, without asking Spanner.
 func checkTarget(db *spannerdb.Database, p *plan.Plan) error {
 	switch {
 	case db == nil || db.Client == nil || db.Admin == nil:
 		return errors.New("migrate: the database or one of its clients is nil; get one from spannerdb.Open")
+	case db.Dialect == 0:
+		return fmt.Errorf("migrate: %s: its dialect is not set; get it from spannerdb.Open or DetectDialect", db.ID())
 	case p == nil:
 		return errors.New("migrate: the plan is nil")
 	}

@@ -16,6 +16,8 @@ import (
 	"github.com/keyspan-go/keyspan/internal/testserver/spannertest"
 	"github.com/keyspan-go/keyspan/migrate"
 	"github.com/keyspan-go/keyspan/migrate/plan"
+	"github.com/keyspan-go/keyspan/migrate/postgres"
+	"github.com/keyspan-go/keyspan/spannerdb"
 )
 
 const library = `
@@ -196,6 +198,8 @@ func TestRunRefusesBadArguments(t *testing.T) {
 	m.wantError(errorOf(migrate.Run(ctx, db, nil, m.src, opts)), "plan is nil")
 	m.wantError(errorOf(migrate.Run(ctx, db, m.plan, nil, opts)), "source is nil")
 	m.wantError(errorOf(migrate.Verify(ctx, db, m.plan, nil, opts)), "source is nil")
+	m.wantError(migrate.Copy(ctx, db, m.plan, (*postgres.Source)(nil), opts), "source is nil")
+	m.wantError(migrate.Create(ctx, &spannerdb.Database{Client: db.Client, Admin: db.Admin}, m.plan, opts), "dialect is not set")
 	m.wantError(migrate.Constrain(ctx, db, new(plan.Plan), opts), "no version")
 	m.wantError(errorOf(migrate.Run(ended, db, m.plan, m.src, opts)), "context canceled")
 	m.wantError(migrate.Create(ctx, spannertest.New(t, ddl.PostgreSQL).Database, m.plan, opts), "its dialect is postgresql")
@@ -258,4 +262,29 @@ func TestVerifyFindsHistoryLeftBehind(t *testing.T) {
 	m.wantShortfall(err, "t (SYSTEM VERSIONING)", "left behind")
 	m.replan(plan.Options{LeaveBehind: []string{"t:history"}})
 	m.mustRun()
+}
+
+// With so few rows, and such large ones, every key becomes the end of a span.
+func TestVerifyDividesKeysThatSortOtherwise(t *testing.T) {
+	source := testserver.Postgres(t).MustLoad(t, `CREATE TABLE t (f float8 PRIMARY KEY, body text);
+		INSERT INTO t SELECT f, repeat('x', 1200000) FROM unnest('{NaN,Infinity,-Infinity,1}'::float8[]) f`)
+	eachMove(t, source, plan.Options{}, func(m *move) {
+		if m.db.Dialect == ddl.GoogleSQL {
+			m.db.MustDDL(m, "CREATE TABLE t (f FLOAT64 NOT NULL, body STRING(MAX)) PRIMARY KEY (f DESC)")
+		}
+		m.mustRun()
+	})
+}
+
+func TestForeignKeyMadeBeforeTheCopy(t *testing.T) {
+	source := testserver.Postgres(t).MustLoad(t, `CREATE TABLE z (id int PRIMARY KEY); CREATE TABLE a (id int PRIMARY KEY CONSTRAINT to_z REFERENCES z);
+		ALTER TABLE z ADD CONSTRAINT to_a FOREIGN KEY (id) REFERENCES a DEFERRABLE INITIALLY DEFERRED;
+		BEGIN; INSERT INTO z VALUES (1); INSERT INTO a VALUES (1); COMMIT`)
+	eachMove(t, source, plan.Options{}, func(m *move) {
+		m.must(errors.Join(m.create(), migrate.Constrain(m.Context(), m.db.Database, m.plan, migrate.Options{})))
+		_, err := m.run()
+		m.wantError(err, "drop the foreign key and run again")
+		m.db.MustDDL(m, "ALTER TABLE a DROP CONSTRAINT to_z", "ALTER TABLE z DROP CONSTRAINT to_a")
+		m.mustRun()
+	})
 }

@@ -145,7 +145,7 @@ func applySeal(ctx context.Context, db *spannerdb.Database, changes []ddl.Statem
 // a generator's source: the one in src, or else the one in the plan.
 func sourceCounters(ctx context.Context, p *plan.Plan, src schema.Source) (func(plan.Generator) *schema.Generator, error) {
 	fresh := map[schema.Name]*schema.Generator{}
-	if src != nil && slices.ContainsFunc(p.Generators, func(g plan.Generator) bool { return g.Source != nil }) {
+	if !isNil(src) && slices.ContainsFunc(p.Generators, func(g plan.Generator) bool { return g.Source != nil }) {
 		s, err := src.Schema(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("migrate: reading the source's counters: %w", err)

@@ -51,7 +51,7 @@ func shortfall(findings []plan.Finding) error {
 // with the tables. Any shortfall is a [*plan.FindingsError], which names rows and
 // columns that differ, and comes with the report.
 func Verify(ctx context.Context, db *spannerdb.Database, p *plan.Plan, src schema.Source, opts Options) (*Report, error) {
-	if src == nil {
+	if isNil(src) {
 		return nil, errNoSource
 	}
 	s, err := readObjects(ctx, db, p)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"sync/atomic"
 	"time"
 
 	"cloud.google.com/go/spanner"
@@ -33,6 +34,7 @@ type Database struct {
 	Dialect ddl.Dialect
 
 	clientOptions []option.ClientOption
+	closed        atomic.Bool
 }
 
 // OpenOptions adjusts [Open]. The zero value opens a database that exists.
@@ -194,6 +196,7 @@ func (db *Database) Close() {
 	if db == nil {
 		return
 	}
+	db.closed.Store(true)
 	if db.Client != nil {
 		db.Client.Close()
 	}
@@ -214,13 +217,18 @@ func DetectDialect(ctx context.Context, client *spanner.Client) (ddl.Dialect, er
 	return d, nil
 }
 
-var errNoClient = errors.New("spannerdb: the database or its client is nil; use Open")
+var (
+	errNoClient = errors.New("spannerdb: the database or its client is nil; use Open")
+	errClosed   = errors.New("the database has been closed")
+)
 
 // check reports what db lacks for queries, as one filled in by hand may.
 func (db *Database) check() error {
 	switch {
 	case db == nil || db.Client == nil:
 		return errNoClient
+	case db.closed.Load():
+		return fmt.Errorf("spannerdb: database %q: %w", db.Path(), errClosed)
 	case db.Dialect != ddl.GoogleSQL && db.Dialect != ddl.PostgreSQL:
 		return fmt.Errorf("spannerdb: database %q: its dialect is not set; use Open or DetectDialect", db.Path())
 	}

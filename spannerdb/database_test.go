@@ -8,12 +8,14 @@ import (
 	"strings"
 	"testing"
 
+	"cloud.google.com/go/spanner"
 	"google.golang.org/api/option"
 	"google.golang.org/grpc"
 
 	"github.com/keyspan-go/keyspan/ddl"
 	"github.com/keyspan-go/keyspan/internal/testserver"
 	"github.com/keyspan-go/keyspan/internal/testserver/spannertest"
+	"github.com/keyspan-go/keyspan/sequence"
 	"github.com/keyspan-go/keyspan/spannerdb"
 )
 
@@ -76,7 +78,7 @@ func TestOpenOnProductionCreatesNoInstance(t *testing.T) {
 
 func TestOpenRefusesBadInput(t *testing.T) {
 	good := spannertest.NewPath(t)
-	for _, path := range []string{"", "shop", good + "/", good + "`; DROP", good + "é", good + "\n", strings.ToUpper(good)} {
+	for _, path := range []string{"", "shop", good + "/", good + "`; DROP", good + "é", good + "\n", strings.Replace(good, "test", "tëst", 1), strings.ToUpper(good)} {
 		_, err := spannerdb.Open(t.Context(), path, spannerdb.OpenOptions{Create: ddl.GoogleSQL})
 		wantError(t, err, "projects/P/instances/I/databases/D")
 	}
@@ -105,4 +107,31 @@ func TestOpenNamesAnEmulatorThatHangsUp(t *testing.T) {
 	_, err = spannerdb.Open(t.Context(), "projects/p/instances/test/databases/shop", spannerdb.OpenOptions{Create: ddl.GoogleSQL})
 	wantError(t, err, "no answer from the emulator at "+listener.Addr().String())
 	wantError(t, err, "Unavailable") // the first failure, not a deadline after retries
+}
+
+func TestUnusableDatabasesAreNamed(t *testing.T) {
+	live := spannertest.New(t, ddl.GoogleSQL, "CREATE SEQUENCE ids BIT_REVERSED_POSITIVE")
+	closed := mustOpen(t, live.Path, spannerdb.OpenOptions{})
+	pool := poolOn(t, closed, "ids", sequence.PoolOptions{})
+	closed.Close()
+	_, err := pool.Next(t.Context())
+	wantError(t, err, "has been closed")
+	wantError(t, spannerdb.Transact(t.Context(), closed, func(context.Context, *spanner.ReadWriteTransaction) error { return nil }), "has been closed")
+
+	for want, db := range map[string]*spannerdb.Database{
+		"database or its client is nil": nil,
+		"its client is nil":             {},
+		"dialect is not set":            {Client: live.Client, Admin: live.Admin},
+		"Admin client is nil":           {Client: live.Client, Dialect: live.Dialect},
+		"has been closed":               closed,
+	} {
+		_, err := spannerdb.ReadSchema(t.Context(), db)
+		wantError(t, err, want)
+		wantError(t, spannerdb.ApplyDDL(t.Context(), db, nil, spannerdb.DDLOptions{}), want)
+		wantError(t, spannerdb.Watch(t.Context(), db, func(context.Context) error { return nil }), want)
+	}
+	var none *spannerdb.Database
+	if none.Close(); none.Path()+none.ID() != "" {
+		t.Errorf("a nil database is at %q", none.Path())
+	}
 }

@@ -28,7 +28,10 @@ func emulatorBusy(err error) bool {
 // client has one session, and the emulator closes a session's transaction when
 // the next begins, so there f gets a client of its own.
 func (db *Database) apart(ctx context.Context, f func(*spanner.Client) error) error {
-	if !onEmulator() {
+	switch {
+	case db.closed.Load():
+		return errClosed
+	case !onEmulator():
 		return f(db.Client)
 	}
 	opts := append(slices.Clip(db.clientOptions), option.WithGRPCConnectionPool(1))

@@ -53,6 +53,7 @@ type Column struct {
 	NewUUID    bool // its default makes a random UUID
 	Generated  bool // it is computed from other columns
 	Refers     bool // it is part of a foreign key
+	Descending bool // in the primary key
 }
 
 // A Generator is a sequence or an identity column. AUTO_INCREMENT, serial and

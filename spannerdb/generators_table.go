@@ -17,7 +17,7 @@ func (s *schemaParser) table(p phrase) error {
 	}
 	switch {
 	case p.take("PRIMARY", "KEY"):
-		t.PrimaryKey = p.names() // GoogleSQL allows an empty one
+		t.setKey(p.brackets()) // GoogleSQL allows an empty one
 	case len(t.PrimaryKey) == 0:
 		t.PrimaryKey = []string{"rowid"}
 		if t.Column("rowid") == nil {
@@ -36,6 +36,17 @@ func (s *schemaParser) table(p phrase) error {
 	s.tables[strings.ToLower(t.Name)] = len(s.Tables)
 	s.Tables = append(s.Tables, t)
 	return nil
+}
+
+func (t *Table) setKey(parts phrase) {
+	t.PrimaryKey = nil
+	for _, part := range parts.items() {
+		name := part.name()
+		t.PrimaryKey = append(t.PrimaryKey, name)
+		if c := t.Column(name); c != nil {
+			c.Descending = part.take("DESC")
+		}
+	}
 }
 
 // interleave returns the table that the rest of a statement names as its parent, if any.
@@ -73,10 +84,10 @@ func (s *schemaParser) element(t *Table, p phrase) error {
 func (t *Table) constraint(p phrase) bool {
 	switch {
 	case p.take("PRIMARY", "KEY"):
-		t.PrimaryKey = p.names()
+		t.setKey(p.brackets())
 	case p.take("FOREIGN", "KEY"):
-		for _, name := range p.names() {
-			if c := t.Column(name); c != nil {
+		for _, item := range p.brackets().items() {
+			if c := t.Column(item.name()); c != nil {
 				c.Refers = true
 			}
 		}

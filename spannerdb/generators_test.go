@@ -90,7 +90,7 @@ func TestReadSchema(t *testing.T) {
 					{Name: "u", Type: ddl.String, HasDefault: true, NewUUID: true},
 				}},
 				{Name: "b", PrimaryKey: []string{"id"}, Constraints: []string{"has_id", "to_a"}, Columns: []spannerdb.Column{
-					{Name: "id", Type: ddl.String, NotNull: true, HasDefault: true},
+					{Name: "id", Type: ddl.String, NotNull: true, HasDefault: true, Descending: db.Dialect == ddl.GoogleSQL},
 					{Name: "label", Type: ddl.String, HasDefault: true},
 					{Name: "a", Type: ddl.Int64, Refers: true},
 					{Name: "tags", Type: ddl.String, Array: true},

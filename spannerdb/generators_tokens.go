@@ -88,15 +88,6 @@ func (p *phrase) name() string {
 	return strings.Join(parts, ".")
 }
 
-// names moves past a list of columns or key parts in brackets.
-func (p *phrase) names() []string {
-	var names []string
-	for _, item := range p.brackets().items() {
-		names = append(names, item.name())
-	}
-	return names
-}
-
 // integer moves past a number and its sign.
 func (p *phrase) integer() (int64, error) {
 	var sign string

@@ -60,7 +60,10 @@ func TestConversions(t *testing.T) {
 			"2024-03-10 02:30:00": refused, "2024-11-03 01:30:00": "2024-11-03T05:30:00Z", "9999-12-31 23:00:00": refused}},
 		{column: plan.Column{Conversion: plan.JSON}, dialect: ddl.GoogleSQL, want: map[string]string{
 			"[0.30000000000000004]": "[0.30000000000000004]", `"\"1e999"`: `"\"1e999"`, "[1e999]": refused, "1e-999": refused,
-			"18446744073709551617": refused, `{"\\": 0.12345678901234567890}`: refused}},
+			"18446744073709551617": refused, `{"\\": 0.12345678901234567890}`: refused,
+			nested(80): nested(80), nested(81): refused, `"\u0000"`: `"\u0000"`}},
+		{column: plan.Column{Conversion: plan.JSON}, dialect: ddl.PostgreSQL, want: map[string]string{
+			"[1e999]": "[1e999]", nested(81): nested(81), `["\u0000"]`: refused, `"\\u0000"`: `"\\u0000"`}},
 		{column: plan.Column{Conversion: plan.UUIDText}, want: map[string]string{"nope": refused}},
 		{column: plan.Column{Conversion: plan.UUIDBytes, UUIDLayout: keys.UUIDStandard}, want: map[string]string{"short": refused}},
 		{column: plan.Column{Conversion: plan.Integer, Array: true}, want: map[string]string{
@@ -75,6 +78,10 @@ func TestConversions(t *testing.T) {
 	if got := convertOne(plan.Column{Conversion: plan.Text, NotNull: true}, ddl.GoogleSQL, schema.Cell{}); got != refused {
 		t.Errorf("NULL in a NOT NULL column is %s", got)
 	}
+}
+
+func nested(levels int) string {
+	return strings.Repeat("[[],", levels-1) + "[]" + strings.Repeat("]", levels-1)
 }
 
 func TestLocalTimesReadBack(t *testing.T) {

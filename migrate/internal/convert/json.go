@@ -12,23 +12,34 @@ import (
 	"github.com/keyspan-go/keyspan/ddl"
 )
 
-// checkJSON refuses a document that Spanner would round. GoogleSQL keeps each
-// number as a 64-bit integer or float.
+// maxLevels is how deep production nests GoogleSQL's JSON.
+const maxLevels = 80
+
+// checkJSON refuses a document that Spanner would round, or refuse without
+// naming its row. GoogleSQL keeps each number as a 64-bit integer or float.
 func (c *Column) checkJSON(text string) error {
 	if !utf8.ValidString(text) {
 		return errNotUTF8
 	}
-	if c.dialect != ddl.GoogleSQL {
-		return nil
-	}
-	for i := 0; i < len(text); i++ {
+	googleSQL := c.dialect == ddl.GoogleSQL
+	for i, levels := 0, 0; i < len(text); i++ {
 		switch b := text[i]; {
 		case b == '"':
 			for i++; i < len(text) && text[i] != '"'; i++ {
-				if text[i] == '\\' {
-					i++
+				if text[i] != '\\' {
+					continue
+				}
+				if i++; !googleSQL && strings.HasPrefix(text[i:], "u0000") {
+					return errors.New(`holds \u0000, which jsonb cannot`)
 				}
 			}
+		case !googleSQL:
+		case b == '[' || b == '{':
+			if levels++; levels > maxLevels {
+				return fmt.Errorf("is nested deeper than JSON's %d levels", maxLevels)
+			}
+		case b == ']' || b == '}':
+			levels--
 		case b == '-' || b-'0' <= 9:
 			start := i
 			for i+1 < len(text) && strings.IndexByte("0123456789.eE+-", text[i+1]) >= 0 {
@@ -57,7 +68,7 @@ func isInteger64(number string) bool {
 	return signed == nil || unsigned == nil
 }
 
-// maxJSONDepth is well past the 80 levels of GoogleSQL's JSON, and bounds the stack.
+// maxJSONDepth bounds the stack.
 const maxJSONDepth = 10_000
 
 // normalJSON respells a document without its spacing, its order of keys and its
