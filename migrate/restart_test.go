@@ -7,10 +7,12 @@ import (
 	"testing"
 
 	"cloud.google.com/go/spanner/admin/database/apiv1/databasepb"
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/api/option"
 	"google.golang.org/grpc"
 
 	"github.com/keyspan-go/keyspan/ddl"
+	"github.com/keyspan-go/keyspan/internal/testserver/spannertest"
 	"github.com/keyspan-go/keyspan/migrate/plan"
 	"github.com/keyspan-go/keyspan/sequence"
 	"github.com/keyspan-go/keyspan/spannerdb"
@@ -115,4 +117,25 @@ func TestSealKeepsARangeWidenedDuringItsScan(t *testing.T) {
 			b.Errorf("got %+v", g)
 		}
 	})
+}
+
+func TestManySealsBesideInserts(t *testing.T) {
+	b := keyBench{t, spannertest.New(t, ddl.GoogleSQL)}
+	p := b.createFromDump(plan.Options{})
+	storeKeys(b, "parcel", keysOfCounters(20_000, 20_100)...)
+	stop := b.busyInserts("parcel")
+	applied := make([][]string, 6)
+	var seals errgroup.Group
+	for i := range applied {
+		seals.Go(func() (err error) {
+			applied[i], err = Seal(t.Context(), b.db.Database, p, nil, Options{})
+			return err
+		})
+	}
+	err := seals.Wait()
+	stop()
+	b.check(err)
+	if b.seal(p, nil, 0); len(slices.Concat(applied...)) != 1 {
+		t.Errorf("they applied %q, want one restart between them", applied)
+	}
 }

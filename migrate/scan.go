@@ -3,6 +3,7 @@ package migrate
 import (
 	"context"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -170,15 +171,18 @@ func (s *scanner) scanColumn(ctx context.Context, when spanner.TimestampBound, c
 	query := func(table, name string) string {
 		from, n := s.asIntegers(table, name, column)
 		reverse := func(of string) string { return s.either("BIT_REVERSE(", "spanner.bit_reverse(") + of + ", true)" }
-		wanted := fmt.Sprintf("%s > %d", n, unread.Max())
+		const lastKey = math.MaxInt64 - 1 // that is ever issued
+		wanted := fmt.Sprintf("%s BETWEEN %d AND %d", n, min(unread.Max(), lastKey)+1, int64(lastKey))
 		if unread.Min() > 1 {
 			wanted = fmt.Sprintf("(%s OR %s BETWEEN 1 AND %d)", wanted, n, unread.Min()-1)
 		}
+		if position > 1 {
+			wanted += fmt.Sprintf(" AND %s >= %d", reverse(n), position)
+		}
 		// Subtracting 1 flips a key's trailing zeros and the bit above them, so this
-		// depends on their number alone. PostgreSQL's n & -n is not among Spanner's documented operators.
+		// depends on their number alone, as n & -n does. The PostgreSQL dialect documents no &.
 		zeros := reverse(n+" - 1") + " - " + reverse(n)
-		return fmt.Sprintf("SELECT COUNT(*), MIN(%[1]s), MAX(%[1]s), MIN(%[2]s), MAX(%[2]s) FROM %[3]s ", n, reverse(n), from) +
-			fmt.Sprintf("WHERE %s AND %s BETWEEN %d AND %d ", wanted, reverse(n), position, sequence.LastCounter) +
+		return fmt.Sprintf("SELECT COUNT(*), MIN(%[1]s), MAX(%[1]s), MIN(%[2]s), MAX(%[2]s) FROM %[3]s WHERE %[4]s ", n, reverse(n), from, wanted) +
 			fmt.Sprintf("GROUP BY %s, %[2]s >= %d, %[2]s BETWEEN %[4]d AND %d", zeros, n, sequence.WideKey, max(skip.Min(), 0), skip.Max())
 	}
 	return s.aggregate(ctx, when, column, query, func(row *spanner.Row) error {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"cloud.google.com/go/spanner"
 	"google.golang.org/api/option"
 	"google.golang.org/grpc"
 
@@ -68,6 +69,10 @@ func TestLostSpannerIsAnError(t *testing.T) {
 	lose(copied, func(ctx context.Context, db *spannerdb.Database, cut func(migrate.Progress)) error {
 		_, err := migrate.Audit(ctx, db, migrate.AuditOptions{Progress: cut})
 		return err
+	})
+	lose(copied, func(ctx context.Context, db *spannerdb.Database, cut func(migrate.Progress)) error {
+		cut(migrate.Progress{})
+		return spannerdb.Transact(ctx, db, func(context.Context, *spanner.ReadWriteTransaction) error { return nil })
 	})
 	calls.Wait()
 	created.mustRun()
