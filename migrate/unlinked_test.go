@@ -45,7 +45,7 @@ func TestJoinsWithNoForeignKeyHoldInMySQL(t *testing.T) {
 		CREATE TABLE account (id char(36) PRIMARY KEY, packed binary(16) NOT NULL UNIQUE);
 		CREATE TABLE event (id int PRIMARY KEY, account varchar(36), packed binary(16), bare char(32), digest binary(16));
 		INSERT INTO account VALUES (LOWER('`+capitals+`'), X'11ef7b2e5d3c9a108a4102aa00bb00cc');
-		INSERT INTO event SELECT 3, UPPER(id), packed, REPLACE(id, '-', ''), UNHEX(MD5('')) FROM account`)
+		INSERT INTO event SELECT 3, UPPER(id), packed, REPLACE(id, '-', ''), X'd41d8cd98f00b204e9800998ecf8427e' FROM account`)
 	eachMove(t, source, plan.Options{UUIDs: map[string]keys.UUIDLayout{"account.packed": keys.UUIDMySQLSwapped}}, func(m *move) {
 		m.mustRun()
 		m.wantRows(joined+" AND a.packed = e.packed AND a.id = e.bare", "3")
