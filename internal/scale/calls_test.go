@@ -84,6 +84,9 @@ func cost(tb testing.TB, run func(*input) error, in *input) (time.Duration, floa
 // Unlike time, allocation is the same on any machine. Maps and slices grow in
 // steps, so the bound is well above 10; the square would be 100.
 func TestMemoryGrowsWithTheInput(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow under the race detector, and nothing in it is concurrent")
+	}
 	for _, s := range shapes {
 		t.Run(s.name, func(t *testing.T) {
 			n := max(s.usual/10, 4)
