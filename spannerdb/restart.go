@@ -1,10 +1,12 @@
 package spannerdb
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -19,11 +21,16 @@ var ErrRewind = errors.New("the restart would not move the counter forward")
 type restart struct {
 	statement string
 	generator string
-	counter   int64
+	counter   int64 // the lowest, if it names several
+	unclear   error // why one of them cannot be read
+}
+
+func (r *restart) moveTo(counter int64, err error) {
+	r.counter, r.unclear = min(cmp.Or(r.counter, math.MaxInt64), max(counter, 1)), cmp.Or(r.unclear, err) // NULL means 1
 }
 
 // parseRestart reports whether a statement is a restart. It leaves text that it
-// cannot read for Spanner to refuse.
+// cannot split into tokens for Spanner to refuse.
 func parseRestart(statement string, d ddl.Dialect) (restart, bool) {
 	tokens, err := sqllex.Tokenize(statement, syntaxOf(d))
 	p := phrase(tokens)
@@ -43,20 +50,18 @@ func parseRestart(statement string, d ddl.Dialect) (restart, bool) {
 		p.take("COLUMN")
 		r.generator += "." + p.name()
 	}
-	if p.seek("RESTART", "COUNTER") {
+	for p.seek("RESTART", "COUNTER") {
 		p.take("WITH")
-		r.counter, err = p.integer()
-		return r, err == nil
+		p.take("+")
+		r.moveTo(p.integer())
 	}
 	p.seek("OPTIONS")
 	for _, option := range p.brackets().items() {
 		if strings.EqualFold(option.name(), "start_with_counter") && option.take("=") {
-			r.counter, err = optionValue(&option)
-			r.counter = max(r.counter, 1) // NULL means the default
-			return r, err == nil
+			r.moveTo(optionValue(&option))
 		}
 	}
-	return restart{}, false
+	return r, r.counter > 0
 }
 
 // apply sends r only if it moves its counter forward.
@@ -67,6 +72,9 @@ func parseRestart(statement string, d ddl.Dialect) (restart, bool) {
 // If the start counter still stands then, they compete for the next turn's id.
 func (r restart) apply(ctx context.Context, db *Database) *DDLError {
 	statements := []string{r.statement}
+	if r.unclear != nil {
+		return &DDLError{Suspects: statements, Err: fmt.Errorf("%w; write the counter in plain digits", r.unclear)}
+	}
 	turns, replyLost := map[int64]int{}, false
 	for {
 		g, position, err := locate(ctx, db, r.generator)

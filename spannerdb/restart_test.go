@@ -39,6 +39,8 @@ func TestApplyDDLRefusesToRewind(t *testing.T) {
 		},
 		ddl.PostgreSQL: {
 			`ALTER SEQUENCE public."ids" SKIP RANGE 1 9 RESTART COUNTER 100;`,
+			"ALTER SEQUENCE ids RESTART COUNTER WITH +5",
+			"ALTER SEQUENCE ids RESTART COUNTER 500 RESTART COUNTER 5",
 			"-- again\nalter table if exists only s.t alter id restart counter with 7",
 		},
 	}
@@ -78,6 +80,7 @@ func TestRestartInABatch(t *testing.T) {
 		t.Errorf("got %v, want the last statement refused", err)
 	}
 	wantError(t, spannerdb.ApplyDDL(t.Context(), db.Database, []string{"ALTER SEQUENCE other RESTART COUNTER WITH 5"}, spannerdb.DDLOptions{}), "other")
+	wantError(t, spannerdb.ApplyDDL(t.Context(), db.Database, []string{"ALTER SEQUENCE ids RESTART COUNTER WITH 1e1"}, spannerdb.DDLOptions{}), "plain digits")
 }
 
 func TestRestartsTakeTurns(t *testing.T) {
@@ -115,5 +118,23 @@ func TestRestartsTakeTurns(t *testing.T) {
 		// Back at the start, the first turn's id is spent.
 		want(apply(db.Database, 200, true), nil, 200)
 		want(apply(db.Database, 250, false), nil, 250)
+	})
+}
+
+func TestRestartOfASequenceMadeAgain(t *testing.T) {
+	spannertest.EachDialect(t, func(t *testing.T, db *spannertest.Database) {
+		create := render(t, db.Dialect, ddl.CreateSequence{Name: "ids"})
+		for _, counter := range []int64{500, 500, 100} {
+			db.MustDDL(t, create...)
+			refused := restartAt(t, db.Dialect, counter)[0] + " NONSENSE"
+			if err := spannerdb.ApplyDDL(t.Context(), db.Database, []string{refused}, spannerdb.DDLOptions{}); err == nil {
+				t.Errorf("applied %s", refused)
+			}
+			testserver.Require(t, spannerdb.ApplyDDL(t.Context(), db.Database, restartAt(t, db.Dialect, counter), spannerdb.DDLOptions{}))
+			if got := positionOf(t, db, "ids"); got != counter {
+				t.Errorf("position %d, want %d", got, counter)
+			}
+			db.MustDDL(t, "DROP SEQUENCE ids")
+		}
 	})
 }
