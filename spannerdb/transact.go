@@ -28,5 +28,16 @@ func Transact(ctx context.Context, db *Database, f func(context.Context, *spanne
 	if db.Admin == nil {
 		return transact(ctx)
 	}
-	return explain(ctx, watch(ctx, db, transact))
+	// The client's error is kept, as it says whether the commit may have happened.
+	var outcome error
+	silence := watch(ctx, db, func(watched context.Context) error {
+		if outcome = transact(watched); outcome == nil {
+			return nil
+		}
+		return watched.Err()
+	})
+	if silence == nil || ctx.Err() != nil {
+		return outcome
+	}
+	return errors.Join(explain(ctx, silence), outcome)
 }
