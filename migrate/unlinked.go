@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/keyspan-go/keyspan/keys"
 	"github.com/keyspan-go/keyspan/migrate/plan"
@@ -142,12 +143,18 @@ func measureSuspects(ctx context.Context, p *plan.Plan, src schema.Source) ([]*u
 // note samples a value that would no longer match: bytes as they are, and text in its canonical form.
 func (u *unlinked) note(value string) {
 	if u.column.Type.Kind == schema.TypeBytes {
-		if value != "" {
+		if !isPlaceholder(value, "\x00", "\xff") {
 			u.sample.add(value)
 		}
-	} else if canonical, err := keys.CanonicalUUID(value); err == nil && canonical != value {
+	} else if canonical, err := keys.CanonicalUUID(value); err == nil && canonical != value && !isPlaceholder(canonical, "0-", "f-") {
 		u.sample.add(canonical)
 	}
+}
+
+// isPlaceholder reports whether a value is all zeros or all ones, which digests
+// and addresses hold too, and which so shows no join.
+func isPlaceholder(value, zeros, ones string) bool {
+	return strings.Trim(value, zeros) == "" || strings.Trim(value, ones) == ""
 }
 
 // maxSample is how many of a column's distinct values are looked for.

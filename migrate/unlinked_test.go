@@ -80,3 +80,14 @@ func TestJoinIsFoundAmongManyValues(t *testing.T) {
 		t.Errorf("the first finding is %v", f)
 	}
 }
+
+func TestPlaceholdersShowNoJoin(t *testing.T) {
+	source := testserver.Postgres(t).MustLoad(t, `
+		CREATE TABLE account (id uuid PRIMARY KEY);
+		CREATE TABLE file (id int PRIMARY KEY, md5 text);
+		INSERT INTO account VALUES (repeat('0', 32)::uuid), (repeat('f', 32)::uuid);
+		INSERT INTO file VALUES (1, md5('')), (2, repeat('0', 32)), (3, repeat('f', 32))`)
+	m := newMove(t, source, spannertest.New(t, ddl.GoogleSQL), plan.Options{})
+	m.mustRun()
+	m.wantRows("SELECT md5 FROM file WHERE id = 1", "d41d8cd98f00b204e9800998ecf8427e")
+}
