@@ -11,29 +11,26 @@ import (
 )
 
 // checkCoverage finds what the source has that the plan neither carries nor was
-// asked to leave behind. All of it is an error, but for a table with no rows.
+// asked to leave behind, and columns that it would misread. All of it is an error,
+// but for a table with no rows.
 func checkCoverage(ctx context.Context, p *plan.Plan, src schema.Source) ([]plan.Finding, error) {
 	now, err := src.Schema(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("migrate: %w", err)
 	}
-	planned := map[schema.ColumnRef]bool{}
+	planned := map[schema.Name]map[string]schema.Type{}
 	for _, t := range p.Tables {
-		planned[schema.ColumnRef{Table: t.Source}] = true
+		planned[t.Source] = map[string]schema.Type{}
 		for _, c := range t.Columns {
-			planned[schema.ColumnRef{Table: t.Source, Column: c.Source}] = true
+			planned[t.Source][c.Source] = c.SourceType
 		}
 	}
 	var findings []plan.Finding
 	var unplanned []schema.Name
 	for _, t := range now.Tables {
 		switch {
-		case planned[schema.ColumnRef{Table: t.Name}]:
-			for _, c := range t.Columns {
-				if ref := (schema.ColumnRef{Table: t.Name, Column: c.Name}); !planned[ref] {
-					findings = append(findings, notPlanned(ref.String(), plan.Error, "its values are left behind", ""))
-				}
-			}
+		case planned[t.Name] != nil:
+			findings = append(findings, checkColumns(t, planned[t.Name])...)
 		case t.PartitionOf == schema.Name{} && !slices.Contains(p.LeftBehind, t.Name.String()):
 			unplanned = append(unplanned, t.Name)
 		}
@@ -50,6 +47,40 @@ func checkCoverage(ctx context.Context, p *plan.Plan, src schema.Source) ([]plan
 		return nil, fmt.Errorf("migrate: counting the rows that the plan leaves out: %w", err)
 	}
 	return append(findings, more...), nil
+}
+
+func checkColumns(t *schema.Table, planned map[string]schema.Type) (findings []plan.Finding) {
+	for _, c := range t.Columns {
+		ref := schema.ColumnRef{Table: t.Name, Column: c.Name}
+		if was, ok := planned[c.Name]; !ok {
+			findings = append(findings, notPlanned(ref.String(), plan.Error, "its values are left behind", ""))
+		} else if !readsAs(c.Type, was) {
+			findings = append(findings, plan.Finding{
+				Kind: plan.Changed, Severity: plan.Error, Object: ref.String(), Fix: planAgain,
+				Problem: "it is " + c.Type.Name + " in the source and the plan reads it as another type, which could alter its values",
+			})
+		}
+	}
+	return findings
+}
+
+// textKinds are all read alike. A script and its server may differ on them, as on MariaDB's JSON.
+var textKinds = []schema.TypeKind{schema.TypeChar, schema.TypeString, schema.TypeEnum, schema.TypeSet, schema.TypeJSON, schema.TypeUUID}
+
+// readsAs reports whether values of type t come whole when they are read as the
+// planned type. If not, comparing rows cannot tell, as it reads them that way too.
+func readsAs(t, planned schema.Type) bool {
+	switch {
+	case planned.Kind == schema.TypeOther, planned.Kind == schema.TypeUnknown: // a script need not declare every type
+		return true
+	case t.Kind != planned.Kind:
+		return slices.Contains(textKinds, t.Kind) && slices.Contains(textKinds, planned.Kind)
+	case t.Kind == schema.TypeFloat:
+		return t.Bytes == planned.Bytes
+	case t.Kind == schema.TypeBits:
+		return max(t.Length, 1) == max(planned.Length, 1)
+	}
+	return true
 }
 
 func countUnplanned(ctx context.Context, src schema.Source, tables []schema.Name) ([]plan.Finding, error) {
@@ -75,12 +106,15 @@ func countUnplanned(ctx context.Context, src schema.Source, tables []schema.Name
 	return findings, nil
 }
 
-const orLeaveBehind = "; or list it under LeaveBehind in the plan's options"
+const (
+	planAgain     = "plan again from the source as it is now, and migrate to a new database if the copy has begun"
+	orLeaveBehind = "; or list it under LeaveBehind in the plan's options"
+)
 
 func notPlanned(object string, severity plan.Severity, consequence, otherFix string) plan.Finding {
 	return plan.Finding{
 		Kind: plan.NotCarried, Severity: severity, Object: object,
 		Problem: "is in the source but not in the plan, so " + consequence,
-		Fix:     "plan again from the source as it is now, and migrate to a new database if the copy has begun" + otherFix,
+		Fix:     planAgain + otherFix,
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"cloud.google.com/go/spanner/admin/database/apiv1/databasepb"
@@ -287,4 +288,21 @@ func TestForeignKeyMadeBeforeTheCopy(t *testing.T) {
 		m.db.MustDDL(m, "ALTER TABLE a DROP CONSTRAINT to_z", "ALTER TABLE z DROP CONSTRAINT to_a")
 		m.mustRun()
 	})
+}
+
+// Copy and Verify would read such a column alike, and both round it.
+func TestAColumnOfAnotherTypeThanPlanned(t *testing.T) {
+	m := postgresMove(t, "CREATE TABLE t (id int PRIMARY KEY, f float8, n int, s char(2)); INSERT INTO t VALUES (1, 0.123456789012, 1, 'a')")
+	f := &m.plan.Tables[0].Columns[1].SourceType
+	f.Bytes = 4 // which the fingerprint does not cover
+	_, err := m.run()
+	m.wantShortfall(err, "t.f: ", "double precision")
+
+	f.Bytes = 8
+	m.source.MustLoad(t, "ALTER TABLE t ALTER id TYPE bigint, ALTER s TYPE text, ALTER n TYPE numeric USING 1.5")
+	m.must(errors.Join(m.create(), m.copy()))
+	err = m.verify()
+	if m.wantShortfall(err, "t.n: ", "numeric"); strings.Count(err.Error(), "another type") != 1 {
+		t.Errorf("got %v, want t.n alone", err)
+	}
 }
