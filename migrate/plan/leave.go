@@ -66,6 +66,9 @@ func describeUncarried(x schema.Skipped) (name, problem, fix string) {
 	case "CREATE TABLE AS":
 		problem = "does not list its columns"
 	default:
+		if x.Line == 0 { // in a live source
+			return x.Object, "its rows would be left behind, as it belongs to an extension", "copy those you need to a table of your own"
+		}
 		problem = "puts rows in it, but does not create it"
 	}
 	return x.Object, fmt.Sprintf("its rows would be left behind, as line %d %s", x.Line, problem), "plan from the live source or from a whole dump of it"

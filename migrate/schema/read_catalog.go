@@ -18,6 +18,7 @@ type catalog struct {
 	triggerBy  map[triggerKey]*trigger
 	waiting    map[Name][]*foreignKey // for tables that are not declared yet
 	exclusions map[Name]bool          // indexes that the model has no place for
+	conduits   map[string]bool        // synonyms and temporary tables, by lower-case name alone
 	home       string                 // the namespace that finish leaves out of names
 	skipped    []*skippedEntry
 	skippedAt  map[skippedKey]int
@@ -29,6 +30,7 @@ func newCatalog(d Dialect) catalog {
 		triggerBy:  map[triggerKey]*trigger{},
 		waiting:    map[Name][]*foreignKey{},
 		exclusions: map[Name]bool{},
+		conduits:   map[string]bool{},
 		skippedAt:  map[skippedKey]int{},
 	}
 	fold := d == SQLServer || d.isPolarDBX()

@@ -81,6 +81,9 @@ func (p *parser) unmodelled(h head) {
 		name = p.objectName().Name
 	}
 	p.note(h.String(), name).Definition = h.verb == "CREATE"
+	if h.kind == "SYNONYM" {
+		p.conduits[strings.ToLower(name.Name)] = true
+	}
 	switch {
 	case h.kind == "RULE" && p.dialect == Postgres: // its actions may be (one; two)
 		for depth := 0; p.look(0).Kind != sqllex.EOF && (depth > 0 || !p.look(0).Ends()); {

@@ -62,6 +62,11 @@ func (p *parser) failColumnsUnknown(t *table, at token) {
 
 // noteUnlistedRows lists the derived tables and the histories that the script leaves behind.
 func (p *parser) noteUnlistedRows() {
+	for _, entry := range p.skipped {
+		if entry.Rows && p.tables.has(entry.object) { // which was declared below its rows
+			entry.Definition, entry.Rows = false, false
+		}
+	}
 	for _, t := range p.tables.live() {
 		switch {
 		case t.isDerived() && !t.view.temporary:
@@ -77,9 +82,9 @@ func (p *parser) noteUnlistedRows() {
 // noteFilling counts a statement that puts rows into a table, which may not be declared.
 func (p *parser) noteFilling(verb string, target reference) *Skipped {
 	_, declared := p.tables.find(p, target)
-	_, isSynonym := p.skippedAt[skippedKey{"CREATE SYNONYM", target.Name}]
 	isScratch := p.dialect == SQLServer && strings.IndexAny(target.Name.Name, "@#") == 0
-	if declared || isSynonym || isScratch || p.guard == untaken {
+	isCondition := p.dialect == Oracle && target.at.Is("WHEN") // of an INSERT into several tables
+	if declared || isScratch || isCondition || p.conduits[strings.ToLower(target.Name.Name)] || p.guard == untaken {
 		return p.note(verb, target.Name)
 	}
 	return p.noteRows(verb, target.Name)

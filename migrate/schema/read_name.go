@@ -231,7 +231,9 @@ func (r *registry[T]) find(p *parser, ref reference) (T, bool) {
 		o, ok = r.get(Name{r.declared[0].header().name.Schema, ref.Name.Name})
 	}
 	if !ok && p.dialect == MySQL {
-		o, ok = r.anyCase[lowerName(ref.Name)]
+		if o, ok = r.anyCase[lowerName(ref.Name)]; !ok {
+			o, ok = r.anyCase[lowerName(Name{Name: ref.Name.Name})]
+		}
 	}
 	return o, ok
 }

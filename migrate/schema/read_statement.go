@@ -170,7 +170,7 @@ func (p *parser) repeatedInsert() bool {
 func (p *parser) copyRows() {
 	p.pop()
 	var target reference
-	if p.look(0).IsName() {
+	if p.accept("BINARY"); p.look(0).IsName() {
 		target = p.objectName()
 	}
 	p.skipUntil(isAnyOf("FROM"))
@@ -286,9 +286,12 @@ func (p *parser) statementEnd() stopper {
 	if p.dialect != SQLServer {
 		return startsCreate
 	}
-	openCases := 0
+	openCases, inClause := 0, false
 	return func(word []byte, _ bool) bool {
+		continues := inClause && isWord(word, "INSERT")
+		inClause = isWord(word, "THEN") || isWord(word, "AFTER") // of a MERGE, or of a security policy
 		switch {
+		case continues:
 		case isWord(word, "CASE"):
 			openCases++
 		case openCases > 0 && isWord(word, "END"):

@@ -41,8 +41,10 @@ func (p *parser) newTable(ref reference, replace, temporary bool) *table {
 		p.dropTable(old, false)
 	}
 	t := &table{object: object{name: ref.Name}, encoding: p.databaseEncoding(ref.Name), layout: p.defaultLayout()}
-	t.unlisted = temporary || p.dialect == SQLServer && strings.HasPrefix(ref.Name.Name, "#")
+	t.unlisted = temporary || p.dialect == SQLServer && strings.HasPrefix(ref.Name.Name, "#") ||
+		p.dialect == Postgres && ref.Schema == "pg_temp"
 	if t.unlisted {
+		p.conduits[strings.ToLower(t.name.Name)] = true
 		p.note("CREATE TEMPORARY TABLE", t.name).Definition = p.dialect == Oracle // which keeps its definition
 	} else {
 		p.checkOneDatabase(ref.at)

@@ -88,6 +88,18 @@ func TestRowsThatNoTableHolds(t *testing.T) {
 		{my, "CREATE TABLE t (a int) WITH SYSTEM VERSIONING; ALTER TABLE t DROP SYSTEM VERSIONING", ""},
 		{ms, "CREATE TABLE t (a datetime2 GENERATED ALWAYS AS ROW START) INSERT TOP (1) INTO t SELECT 1 INSERT @v SELECT 1 INSERT #x SELECT 1", "SYSTEM VERSIONING t"},
 		{ora, "CREATE SYNONYM s FOR hr.t; INSERT INTO s VALUES (1)", "CREATE SYNONYM S"},
+
+		// An INSERT that is part of another statement, or reaches a table by another name.
+		{ms, "CREATE TABLE t (a int) MERGE t USING t s ON 1 = 0 WHEN NOT MATCHED THEN INSERT VALUES (s.a); INSERT u VALUES (1)", "INSERT u*"},
+		{ms, "MERGE t USING s ON 1 = 0 WHEN MATCHED THEN UPDATE SET a = 1 WHEN NOT MATCHED THEN INSERT (a) VALUES (1) WHEN NOT MATCHED BY SOURCE THEN DELETE;", ""},
+		{ms, "CREATE SECURITY POLICY p ADD BLOCK PREDICATE f(a) ON t AFTER INSERT WITH (STATE = ON)", "CREATE SECURITY POLICY p"},
+		{ms, "CREATE SYNONYM dbo.S FOR t; INSERT INTO s VALUES (1)", "CREATE SYNONYM S"},
+		{ora, "CREATE SYNONYM hr.s FOR t; INSERT INTO s VALUES (1)", "CREATE SYNONYM HR.S"},
+		{ora, "CREATE TABLE t (a int); INSERT FIRST WHEN a > 1 THEN INTO t VALUES (a) SELECT 1 a FROM dual", ""},
+		{my, "CREATE TABLE t (a int); INSERT INTO shop.T VALUES (1)", ""},
+		{my, "INSERT INTO t VALUES (1); CREATE TABLE t (a int)", ""},
+		{pg, "CREATE TEMP TABLE x (a int); INSERT INTO pg_temp.x VALUES (1); SET search_path = s; INSERT INTO x VALUES (1)", ""},
+		{pg, "CREATE TABLE pg_temp.x AS SELECT 1; CREATE TABLE t (a int); COPY BINARY t FROM 'f'", ""},
 	} {
 		equal(t, leftBehind(read(t, c.dialect, c.script)), c.want)
 	}
