@@ -133,6 +133,9 @@ func TestDSN(t *testing.T) {
 	for url, want := range map[string]string{
 		"postgres://u:p%40%2F:w@[::1]:7/shop?sslmode=require": "",
 		"postgresql:///shop?host=/var/run/postgresql":         "",
+		"postgres:///shop?host=/run&user=app@project.iam":     "",
+		"postgres://u:p@host/shop?application_name=me@home":   "",
+		"postgres://u:12/a?hunter2=b@host/shop":               "percent-encode",
 		"postgres://u:my@hunter2@host/shop":                   "percent-encode",
 		"postgres://u:12/hunter2@host/shop":                   "percent-encode",
 		"postgres://u:hunter2%@host/shop":                     "percent-encode",

@@ -14,8 +14,10 @@ import (
 var errMalformed = errors.New("the URL or DSN is malformed; write postgres://user:password@host:port/database, " +
 	"and percent-encode any punctuation in the user, the password and the options")
 
-// plainURL matches a URL with no @ but the one that ends its user and password.
-var plainURL = regexp.MustCompile(`^postgres(ql)?://([^@/?]*@)?[^@]*$`)
+// plainURL matches a URL with no @ but the one that ends its user and password, and
+// those in options that often have one. After a path, they cannot be taken for the first.
+var plainURL = regexp.MustCompile(`^postgres(ql)?://([^@/?]*@)?[^@]*` +
+	`(/[^@]*([?&](user|password|application_name|options)=[^&]*[^@]*)+)?$`)
 
 // DSN checks postgres://user:password@host:port/database?options, and returns the
 // name that sql.Open takes for the "pgx" driver, which this package registers.
