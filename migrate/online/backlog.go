@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 )
 
 const (
@@ -12,6 +13,11 @@ const (
 	// stops, and the rest waits in the binlog.
 	maxBacklog  = 8 << 20
 	keyOverhead = 64
+
+	// The server is idle if nobody else has written since the job began, a
+	// moment ago or more, or for a long while.
+	firstIdleWait = 200 * time.Millisecond
+	idleWait      = time.Minute
 
 	maxBatch = 32 << 10 // bytes, or about 450 short keys
 )
@@ -44,12 +50,14 @@ type backlog struct {
 	marker   int64
 	position position // every change before it has been added
 
+	busyUntil time.Time
+
 	doubts    int // times that a table may have changed in a way that left no key
 	lastDoubt string
 }
 
 func newBacklog(tables int, from position) *backlog {
-	b := &backlog{changed: make(chan struct{}), watches: map[*watch]bool{}, position: from}
+	b := &backlog{changed: make(chan struct{}), watches: map[*watch]bool{}, position: from, busyUntil: time.Now().Add(firstIdleWait)}
 	for range tables {
 		b.keys = append(b.keys, map[key]uint64{})
 	}
@@ -122,6 +130,19 @@ func (b *backlog) advance(to position) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.position = to
+}
+
+// sawWrite notes a write, to any table, that is not the job's.
+func (b *backlog) sawWrite() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.busyUntil = time.Now().Add(idleWait)
+}
+
+func (b *backlog) serverIdle() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return time.Now().After(b.busyUntil)
 }
 
 // doubt voids every checksum begun so far.

@@ -163,7 +163,8 @@ func median(times []time.Duration) float64 {
 func (t tool) measure(b *testing.B, server flavor, rows int, indexes string, writes bool) time.Duration {
 	d := server.open(b, "")
 	d.load(rows, indexes)
-	sum, _ := strconv.ParseInt(d.value("SELECT SUM(k) FROM t"), 10, 64)
+	// The load leaves most rows out of the buffer pool, and this scan brings them back.
+	sum, _ := strconv.ParseInt(d.value("SELECT SUM(k) FROM t FORCE INDEX (PRIMARY)"), 10, 64)
 	stop := func() (int64, time.Duration) { return 0, 0 }
 	if writes {
 		stop = d.writeSteadily(rows)

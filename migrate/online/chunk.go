@@ -16,6 +16,11 @@ const (
 	// of an index build behind its snapshot.
 	chunkTime = 50 * time.Millisecond
 
+	// While nobody can be kept waiting, the copy's chunks are this many times as
+	// long. That saves commits, and MySQL stops tracking a transaction's rows for
+	// parallel replication once it has 25,000.
+	idleStretch = 12
+
 	firstChunkRows = 100
 	maxChunkRows   = 50_000
 
@@ -39,14 +44,22 @@ func (j *job) newChunker(t *change) *chunker {
 
 func (c *chunker) size() int { return int(c.rows.Load()) }
 
+// copySize is size, or more while the job is unhindered.
+func (c *chunker) copySize() int {
+	if c.unhindered() {
+		return min(c.size()*idleStretch, maxChunkRows)
+	}
+	return c.size()
+}
+
 // time runs the work on a chunk of some rows and learns from how long it took.
 func (c *chunker) time(rows int, work func() error) error {
-	began := time.Now()
+	began, usual := time.Now(), float64(min(rows, c.size()))
 	err := work()
 	if err == nil {
 		fitting := float64(rows) * chunkTime.Seconds() / max(time.Since(began).Seconds(), 1e-6)
 		// One slow commit should not collapse the size, nor one quick chunk inflate it.
-		c.rows.Store(int64(min(max(fitting, float64(rows)*0.75, firstChunkRows), float64(rows)*4, maxChunkRows)))
+		c.rows.Store(int64(min(max(fitting, usual*0.75, firstChunkRows), usual*4, maxChunkRows)))
 	}
 	return err
 }

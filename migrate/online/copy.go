@@ -13,7 +13,16 @@ import (
 )
 
 // Rounds of copying alternate with replay, so neither can overwrite the other's rows.
-const copyRoundTime = time.Second
+const (
+	copyRoundTime = time.Second
+	idleRoundTime = 3 * time.Second // with nothing to replay, a round's end is only a checkpoint
+)
+
+// unhindered reports whether the job has the server to itself, and no limit.
+func (j *job) unhindered() bool {
+	controls := j.governor.get()
+	return controls.RowsPerSecond == 0 && controls.MaxLag == 0 && j.backlog.serverIdle()
+}
 
 // copy brings the ghost every row that it lacks.
 func (j *job) copy(ctx context.Context, t *change) error {
@@ -45,9 +54,13 @@ func (j *job) copyRound(ctx context.Context, t *change, chunks *chunker) error {
 		copied atomic.Int64
 		next   = t.Next
 	)
+	began, idle := time.Now(), j.unhindered()
+	inTime := func() bool {
+		return time.Since(began) < copyRoundTime || idle && time.Since(began) < idleRoundTime && j.unhindered()
+	}
 	dispatch := func() error {
-		for began := time.Now(); next != t.End && time.Since(began) < copyRoundTime && !stop.Load() && j.governor.obstacle() == ""; {
-			rows, err := j.governor.admit(ctx, chunks.size())
+		for next != t.End && inTime() && !stop.Load() && j.governor.obstacle() == "" {
+			rows, err := j.governor.admit(ctx, chunks.copySize())
 			if err != nil {
 				return err
 			}

@@ -11,6 +11,7 @@ import (
 
 const (
 	pollInterval     = 100 * time.Millisecond
+	publishInterval  = 500 * time.Millisecond // unless there is news, as each costs a commit
 	throttleInterval = 10 * time.Millisecond
 	replicaTimeout   = 2 * time.Second
 )
@@ -23,6 +24,9 @@ type governor struct {
 
 	lastChunk time.Time // when the copy was last admitted, and for how many rows
 	lastRows  int
+
+	published   Progress
+	publishedAt time.Time
 }
 
 func (g *governor) get() Controls {
@@ -85,8 +89,9 @@ func (j *job) monitor(ctx context.Context) error {
 
 func (j *job) poll(ctx context.Context) error {
 	// Whoever has the claim meanwhile either leaves or takes the job over, which the write below shows.
-	if err := j.claim.hold(ctx); err != nil && !errors.As(err, new(*BusyError)) {
-		return err
+	lost := j.claim.hold(ctx)
+	if lost != nil && !errors.As(lost, new(*BusyError)) {
+		return lost
 	}
 	if err := j.readControls(ctx); err != nil {
 		return err
@@ -98,7 +103,12 @@ func (j *job) poll(ctx context.Context) error {
 	j.governor.mu.Lock()
 	j.governor.lagging = lagging
 	j.governor.mu.Unlock()
-	return j.beat.write(ctx, rowProgress, 0, j.meter.tick(j.governor.obstacle()))
+	now, last := j.meter.tick(j.governor.obstacle()), j.governor.published
+	if lost == nil && now.Phase == last.Phase && now.Waiting == last.Waiting && time.Since(j.governor.publishedAt) < publishInterval {
+		return nil
+	}
+	j.governor.published, j.governor.publishedAt = now, time.Now()
+	return j.beat.write(ctx, rowProgress, 0, now)
 }
 
 func (j *job) readControls(ctx context.Context) error {

@@ -258,3 +258,27 @@ func TestRecordFormat(t *testing.T) {
 		}
 	}
 }
+
+// The application's commits queue behind a chunk's, so its first write must shorten the next one.
+func TestChunksAreLongOnlyOnAnIdleServer(t *testing.T) {
+	j := &job{backlog: newBacklog(1, position{})}
+	c := j.newChunker(nil)
+	c.rows.Store(1000)
+	want := func(when string, lowest, highest int) {
+		t.Helper()
+		if got := c.copySize(); got < lowest || got > highest {
+			t.Errorf("%s, a chunk has %d rows, want %d to %d", when, got, lowest, highest)
+		}
+	}
+	j.backlog.busyUntil = time.Time{}
+	for _, j.governor.controls = range []Controls{{MaxLag: time.Second}, {RowsPerSecond: 1e6}} {
+		want("under a limit", 1000, 1000)
+	}
+	j.governor.controls = Controls{}
+	want("alone", 1000*idleStretch, 1000*idleStretch)
+	if err := c.time(c.copySize(), func() error { return nil }); err != nil {
+		t.Fatal(err)
+	}
+	j.backlog.sawWrite()
+	want("after a write", 750, 4000)
+}

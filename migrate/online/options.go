@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	defaultWorkers = 3 // so that two can work while one waits for its commit
+	defaultWorkers = 2
 	maxWorkers     = 64
 )
 
@@ -29,7 +29,7 @@ type Options struct {
 	// TimeZones are corrections made to columns as their rows are copied.
 	TimeZones []ZoneCorrection
 
-	// Workers is how many chunks are copied or verified at once. Zero means 3.
+	// Workers is how many chunks are copied or verified at once. Zero means 2.
 	Workers int
 
 	// Progress, if set, is called at each new phase and several times a second

@@ -145,6 +145,9 @@ func (r *reader) handle(ctx context.Context, raw []byte) (err error) {
 	case *replication.QueryEvent:
 		return r.handleStatement(string(e.Schema), string(e.Query))
 	case *replication.TableMapEvent:
+		if id, _ := parseTableName(string(e.Table)); id != r.beat.id {
+			r.backlog.sawWrite()
+		}
 	default:
 		return fmt.Errorf("event type %d is not understood, and may hold a write", header.EventType)
 	}

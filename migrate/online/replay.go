@@ -65,12 +65,16 @@ func (j *job) whileReplaying(ctx context.Context, task func(context.Context) err
 	defer cancel(nil)
 	done := make(chan error, 1)
 	go func() { done <- task(taskCtx) }()
-	for {
+	for caughtUp := time.Now(); ; {
 		select {
 		case err := <-done:
 			return err
 		case <-time.After(replayInterval):
 		}
+		if j.backlog.serverIdle() && time.Since(caughtUp) < checkpointInterval { // each pass costs a commit
+			continue
+		}
+		caughtUp = time.Now()
 		if _, err := j.catchUp(ctx); err != nil {
 			cancel(err)
 			<-done
