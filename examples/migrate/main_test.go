@@ -59,6 +59,13 @@ func TestBadSources(t *testing.T) {
 	}
 }
 
+func TestSourceWithoutItsFlag(t *testing.T) {
+	_, stderr, err := migrateWith(t, "-to", "googlesql", "postgres://u:hunter2@127.0.0.1/shop")
+	if err == nil || !strings.Contains(err.Error(), "unexpected argument at position 3") || strings.Contains(err.Error()+stderr, "hunter2") {
+		t.Errorf("got %v, want the argument's position and no password", err)
+	}
+}
+
 func TestMovesPagila(t *testing.T) {
 	if os.Getenv("KEYSPAN_LONG") == "" {
 		t.Skip("slow; set KEYSPAN_LONG=1")

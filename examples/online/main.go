@@ -28,11 +28,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	dsn := flags.String("dsn", "", "the server and database, as `user:password@tcp(host:port)/database`")
 	statements := flags.String("sql", "", "the `statements` to run, separated by semicolons")
 	holdFile := flags.String("hold-file", "", "while this `path` exists, keep replaying and do not cut over")
-	if err := flags.Parse(args); err != nil {
+	if err := cli.Parse(flags, args, "dsn", "sql"); err != nil {
 		return err
-	}
-	if *dsn == "" || *statements == "" || flags.NArg() > 0 {
-		return errors.New("usage: online -dsn DSN -sql TEXT [-hold-file PATH]")
 	}
 	cfg, err := mysql.ParseDSN(*dsn)
 	if err != nil { // whose text may quote the password

@@ -69,6 +69,7 @@ func TestWidensAKeyUnderLoad(t *testing.T) {
 func TestBadArguments(t *testing.T) {
 	for _, args := range [][]string{
 		{},
+		{"user:hunter2@tcp(127.0.0.1)/shop"},
 		{"-dsn", "user:hunter2@nowhere", "-sql", "OPTIMIZE TABLE t"},
 		{"-dsn", "user:hunter2@unix(" + filepath.Join(t.TempDir(), "sock") + ")/shop", "-sql", "OPTIMIZE TABLE t"},
 	} {

@@ -50,8 +50,8 @@ func Parse(flags *flag.FlagSet, args []string, required ...string) error {
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
-	if flags.NArg() > 0 {
-		return fmt.Errorf("%s: unexpected argument %q; -h lists the flags", flags.Name(), flags.Arg(0))
+	if flags.NArg() > 0 { // not quoted, as it may be a URL with a password
+		return fmt.Errorf("%s: unexpected argument at position %d; each value needs a flag, and -h lists them", flags.Name(), len(args)-flags.NArg()+1)
 	}
 	for _, name := range required {
 		if f := flags.Lookup(name); f.Value.String() == "" {
