@@ -1,7 +1,6 @@
 package migrate_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -11,8 +10,6 @@ import (
 
 	"cloud.google.com/go/spanner"
 	"github.com/google/go-cmp/cmp"
-	"google.golang.org/api/option"
-	"google.golang.org/grpc"
 
 	"github.com/keyspan-go/keyspan/ddl"
 	"github.com/keyspan-go/keyspan/internal/testserver"
@@ -22,7 +19,6 @@ import (
 	"github.com/keyspan-go/keyspan/migrate/plan"
 	"github.com/keyspan-go/keyspan/migrate/postgres"
 	"github.com/keyspan-go/keyspan/migrate/schema"
-	"github.com/keyspan-go/keyspan/spannerdb"
 )
 
 // A move is a source, a Spanner database and the plan between them.
@@ -142,24 +138,6 @@ func (m *move) wantShortfall(err error, texts ...string) {
 		m.Fatalf("got %v, want a plan.FindingsError", err)
 	}
 	m.wantError(err, texts...)
-}
-
-// intercepted opens the database again, with around wrapped about each call whose request is an R.
-func intercepted[R any](m *move, around func(request R, send func() error) error) *spannerdb.Database {
-	m.Helper()
-	interceptor := func(ctx context.Context, method string, request, reply any, cc *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
-		send := func() error { return invoke(ctx, method, request, reply, cc, opts...) }
-		if r, ok := request.(R); ok {
-			return around(r, send)
-		}
-		return send()
-	}
-	db, err := spannerdb.Open(m.Context(), m.db.Path, spannerdb.OpenOptions{
-		ClientOptions: []option.ClientOption{option.WithGRPCDialOption(grpc.WithChainUnaryInterceptor(interceptor))},
-	})
-	m.must(err)
-	m.Cleanup(db.Close)
-	return db
 }
 
 func skipIfShort(t *testing.T) {

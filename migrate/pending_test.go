@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/keyspan-go/keyspan/internal/testserver/spannertest"
 	"github.com/keyspan-go/keyspan/migrate"
 	"github.com/keyspan-go/keyspan/spannerdb"
 )
@@ -54,7 +55,7 @@ func TestRerunWaitsForEarlierDDL(t *testing.T) {
 
 func TestListingOperationsIsOptional(t *testing.T) {
 	m := postgresMove(t, indexed)
-	db := intercepted(m, func(*longrunningpb.ListOperationsRequest, func() error) error {
+	db := spannertest.Intercepted(m, m.db, func(*longrunningpb.ListOperationsRequest, func() error) error {
 		return status.Error(codes.PermissionDenied, "missing spanner.databaseOperations.list")
 	})
 	m.must(errors.Join(migrate.Create(t.Context(), db, m.plan, migrate.Options{}), migrate.Constrain(t.Context(), db, m.plan, migrate.Options{})))

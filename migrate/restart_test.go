@@ -1,15 +1,12 @@
 package migrate
 
 import (
-	"context"
 	"errors"
 	"slices"
 	"testing"
 
 	"cloud.google.com/go/spanner/admin/database/apiv1/databasepb"
 	"golang.org/x/sync/errgroup"
-	"google.golang.org/api/option"
-	"google.golang.org/grpc"
 
 	"github.com/keyspan-go/keyspan/ddl"
 	"github.com/keyspan-go/keyspan/internal/testserver/spannertest"
@@ -57,20 +54,12 @@ func TestMendStoppedAfterItsGuard(t *testing.T) {
 
 // overtaken opens the database again, and calls rival just before the nth request of type R is sent.
 func overtaken[R any](b keyBench, n int, rival func()) *spannerdb.Database {
-	intercept := func(ctx context.Context, method string, request, reply any, cc *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
-		if _, ok := request.(R); ok {
-			if n--; n == 0 {
-				rival()
-			}
+	return spannertest.Intercepted(b, b.db, func(_ R, send func() error) error {
+		if n--; n == 0 {
+			rival()
 		}
-		return invoke(ctx, method, request, reply, cc, opts...)
-	}
-	db, err := spannerdb.Open(b.Context(), b.db.Path, spannerdb.OpenOptions{
-		ClientOptions: []option.ClientOption{option.WithGRPCDialOption(grpc.WithChainUnaryInterceptor(intercept))},
+		return send()
 	})
-	b.check(err)
-	b.Cleanup(db.Close)
-	return db
 }
 
 func TestTwoSealsAtOnce(t *testing.T) {

@@ -112,7 +112,7 @@ func TestCopyRetriesWhatIsRetryable(t *testing.T) {
 	m.must(m.create())
 	faults := []codes.Code{codes.DeadlineExceeded, codes.Unavailable, codes.Aborted, codes.ResourceExhausted, codes.Internal}
 	var commits, open atomic.Int64
-	db := intercepted(m, func(request *spannerpb.CommitRequest, send func() error) error {
+	db := spannertest.Intercepted(m, m.db, func(request *spannerpb.CommitRequest, send func() error) error {
 		if open.Add(1) > 1 {
 			t.Error("two commits were sent to the emulator at once")
 		}
@@ -154,7 +154,7 @@ func TestResumesAfterEveryCommit(t *testing.T) {
 	m := newMove(t, source, spannertest.New(t, ddl.PostgreSQL), plan.Options{})
 	m.must(m.create())
 	var spent atomic.Bool
-	db := intercepted(m, func(_ *spannerpb.CommitRequest, send func() error) error {
+	db := spannertest.Intercepted(m, m.db, func(_ *spannerpb.CommitRequest, send func() error) error {
 		if !spent.Swap(true) {
 			if err := send(); status.Code(err) == codes.Aborted {
 				spent.Store(false)

@@ -127,7 +127,7 @@ func TestCreateProtectsKeysAndPicksUp(t *testing.T) {
 		// Each call applies one new statement, and is refused the next.
 		var applied []string
 		calls := 0
-		db := intercepted(m, func(request *databasepb.UpdateDatabaseDdlRequest, send func() error) error {
+		db := spannertest.Intercepted(m, m.db, func(request *databasepb.UpdateDatabaseDdlRequest, send func() error) error {
 			if statement := request.Statements[0]; !slices.Contains(applied, statement) {
 				if len(applied) > calls {
 					return status.Error(codes.PermissionDenied, "injected")
