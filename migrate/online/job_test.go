@@ -144,10 +144,11 @@ func TestWideTable(t *testing.T) {
 func TestInstant(t *testing.T) {
 	const setup, add = plain + "CREATE TABLE keyless (a INT, b INT, CONSTRAINT named CHECK (a > 0));", "ALTER TABLE t ADD x INT DEFAULT 3"
 	eachFlavor(t, func(t *testing.T, f flavor) {
-		for _, c := range []struct {
+		type instantCase struct {
 			alter         string
 			held, instant bool
-		}{
+		}
+		cases := []instantCase{
 			{alter: add, instant: true},
 			{alter: add + ", ALGORITHM=COPY", instant: true},
 			{alter: "ALTER TABLE keyless ADD c INT", instant: true},
@@ -157,7 +158,11 @@ func TestInstant(t *testing.T) {
 			{alter: "ALTER TABLE other DROP v"},
 			{alter: "ALTER TABLE other DROP v, ADD v INT"},
 			{alter: "ALTER TABLE t ENGINE=InnoDB"},
-		} {
+		}
+		if !f.olderThan(t, 8_00_28) { // before which it needs a copy, and so a key
+			cases = append(cases, instantCase{alter: "ALTER TABLE keyless RENAME COLUMN b TO c", instant: true})
+		}
+		for _, c := range cases {
 			script := setup + "CREATE TABLE other (id INT PRIMARY KEY, v INT)"
 			d, twin := f.open(t, script), f.open(t, script)
 			var submitted atomic.Bool

@@ -26,6 +26,7 @@ func TestOwnServer(t *testing.T) {
 		}{
 			{"settings", testSettings},
 			{"time zones", testTimeZones},
+			{"idle server", testIdleServer},
 			{"semi-sync", testSemiSync},
 			{"purged binlog", testPurgedBinlog},
 			{"killed sessions", testKilledSessions},
@@ -89,6 +90,40 @@ func testTimeZones(t *testing.T, f flavor) {
 			alter: "ALTER TABLE t MODIFY s DATETIME", refusal: "column `s` may depend on time zone"},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.run(t, f) })
+	}
+}
+
+// A write to any table keeps chunks short, and one that meets a long chunk is not lost.
+func testIdleServer(t *testing.T, f flavor) {
+	const setup = plain + "INSERT INTO t SELECT 1000 + n, n FROM upto(9000); CREATE TABLE other (id INT PRIMARY KEY)"
+	const midCopy = "UPDATE t SET id = -id WHERE id % 7 = 0; DELETE FROM t WHERE id % 11 = 0"
+	for before, wantRows := range map[string]int{"DO 0": 1200, "INSERT INTO other VALUES (1)": 100} {
+		d, twin := f.open(t, setup), f.open(t, setup+";"+before+";"+midCopy)
+		var firstChunk atomic.Value
+		var chunks atomic.Int64
+		job := *d
+		job.cfg = tapped(d.cfg, func(sent []byte) fault {
+			if _, offset, ok := strings.Cut(string(sent), "LIMIT 1 OFFSET "); ok {
+				firstChunk.CompareAndSwap(nil, offset)
+			} else if strings.Contains(string(sent), ") SELECT ") && chunks.Add(1) == 2 {
+				if _, err := d.pool.Exec(midCopy); err != nil {
+					t.Error(err)
+				}
+			}
+			return deliver
+		})
+		r := job.start(widen, online.Options{Workers: 1, Controls: online.Controls{Paused: true}})
+		r.reach(online.PhaseCopy)
+		d.exec(before)
+		eventually(t, "the job reads the binlog", func() bool {
+			return d.value("SELECT COUNT(*) FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%'") != "0"
+		})
+		time.Sleep(time.Second) // a job takes a new server for busy at first
+		r.adjust(func(c *online.Controls) { c.Paused = false })
+		r.succeed(twin, widen)
+		if got := firstChunk.Load(); got != fmt.Sprint(wantRows-1) {
+			t.Errorf("after %q the first chunk ends at offset %v, want %d rows", before, got, wantRows)
+		}
 	}
 }
 
