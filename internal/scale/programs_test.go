@@ -117,3 +117,24 @@ func BenchmarkServerPrograms(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkOnlineProgram widens the key of a MySQL table that has one other index.
+func BenchmarkOnlineProgram(b *testing.B) {
+	run := build(b, "online")
+	for _, rows := range []int{1000, 100_000, 1_000_000} {
+		b.Run(strconv.Itoa(rows), func(b *testing.B) {
+			sideBySide(b, "peak-MiB", rows, 10*rows, func(rows int) (time.Duration, float64) {
+				db := testserver.MySQL(b)
+				testserver.Require(b, db.Load(b.Context(), strings.NewReader(fmt.Sprintf(`
+					SET sql_log_bin = 0, cte_max_recursion_depth = %d;
+					CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, buyer INT, note VARCHAR(40), price DECIMAL(10,2), at DATETIME);
+					INSERT INTO t WITH RECURSIVE upto (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM upto WHERE n < %[1]d)
+						SELECT 3 * n, CRC32(n) %% 50000, HEX(CRC32(-n)), n %% 9999 / 4, FROM_UNIXTIME(n) FROM upto;
+					CREATE INDEX by_buyer ON t (buyer); FLUSH TABLES t FOR EXPORT`, rows))))
+				elapsed, bytes := run(b, "-dsn", db.DSN, "-sql", "ALTER TABLE t MODIFY id BIGINT NOT NULL AUTO_INCREMENT")
+				testserver.Require(b, db.Load(b.Context(), strings.NewReader("DROP DATABASE "+db.Name+"; RESET BINARY LOGS AND GTIDS")))
+				return elapsed, bytes
+			})
+		})
+	}
+}
