@@ -16,11 +16,6 @@ const (
 	// of an index build behind its snapshot.
 	chunkTime = 50 * time.Millisecond
 
-	// While nobody can be kept waiting, the copy's chunks are this many times as
-	// long. That saves commits, and MySQL stops tracking a transaction's rows for
-	// parallel replication once it has 25,000.
-	idleStretch = 12
-
 	firstChunkRows = 100
 	maxChunkRows   = 50_000
 
@@ -44,12 +39,15 @@ func (j *job) newChunker(t *change) *chunker {
 
 func (c *chunker) size() int { return int(c.rows.Load()) }
 
-// copySize is size, or more while the job is unhindered.
-func (c *chunker) copySize() int {
-	if c.unhindered() {
-		return min(c.size()*idleStretch, maxChunkRows)
+// copySize is size, stretched as the pace allows. Long chunks taper towards the
+// end of the round and that of the table, so that no worker waits for another.
+func (c *chunker) copySize(p pace, after key, roundLeft time.Duration) int {
+	rows := min(c.size()*min(p.stretch, int(roundLeft/chunkTime)), maxChunkRows)
+	from, numbered := c.table.number(after)
+	if end, ok := c.table.number(c.table.End); numbered && ok {
+		rows = int(min(int64(rows), (end-from)/int64(p.workers)))
 	}
-	return c.size()
+	return max(rows, c.size())
 }
 
 // time runs the work on a chunk of some rows and learns from how long it took.

@@ -12,18 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Rounds of copying alternate with replay, so neither can overwrite the other's rows.
-const (
-	copyRoundTime = time.Second
-	idleRoundTime = 3 * time.Second // with nothing to replay, a round's end is only a checkpoint
-)
-
-// unhindered reports whether the job has the server to itself, and no limit.
-func (j *job) unhindered() bool {
-	controls := j.governor.get()
-	return controls.RowsPerSecond == 0 && controls.MaxLag == 0 && j.backlog.serverIdle()
-}
-
 // copy brings the ghost every row that it lacks.
 func (j *job) copy(ctx context.Context, t *change) error {
 	chunks := j.newChunker(t)
@@ -42,7 +30,8 @@ func (j *job) copy(ctx context.Context, t *change) error {
 	return nil
 }
 
-// copyRound copies chunks for a while, and moves the table's mark only if all of them succeed.
+// copyRound copies chunks for a while, or until the pace changes, and
+// moves the table's mark only if all of them succeed.
 func (j *job) copyRound(ctx context.Context, t *change, chunks *chunker) error {
 	if err := j.trim(ctx, t); err != nil {
 		return err
@@ -54,13 +43,11 @@ func (j *job) copyRound(ctx context.Context, t *change, chunks *chunker) error {
 		copied atomic.Int64
 		next   = t.Next
 	)
-	began, idle := time.Now(), j.unhindered()
-	inTime := func() bool {
-		return time.Since(began) < copyRoundTime || idle && time.Since(began) < idleRoundTime && j.unhindered()
-	}
+	p := j.pace()
+	deadline := time.Now().Add(p.round)
 	dispatch := func() error {
-		for next != t.End && inTime() && !stop.Load() && j.governor.obstacle() == "" {
-			rows, err := j.governor.admit(ctx, chunks.copySize())
+		for next != t.End && time.Now().Before(deadline) && j.pace() == p && !stop.Load() && j.governor.obstacle() == "" {
+			rows, err := j.governor.admit(ctx, chunks.copySize(p, next, time.Until(deadline)))
 			if err != nil {
 				return err
 			}
@@ -86,7 +73,7 @@ func (j *job) copyRound(ctx context.Context, t *change, chunks *chunker) error {
 		}
 		return nil
 	}
-	group.SetLimit(j.opts.Workers)
+	group.SetLimit(p.workers)
 	if err := waitFor(&group, dispatch()); err != nil {
 		j.meter.copied.Add(-copied.Load())
 		return err

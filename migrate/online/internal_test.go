@@ -260,25 +260,51 @@ func TestRecordFormat(t *testing.T) {
 }
 
 // The application's commits queue behind a chunk's, so its first write must shorten the next one.
-func TestChunksAreLongOnlyOnAnIdleServer(t *testing.T) {
+func TestPaceIsFullOnlyOnAnIdleServer(t *testing.T) {
 	j := &job{backlog: newBacklog(1, position{})}
-	c := j.newChunker(nil)
-	c.rows.Store(1000)
-	want := func(when string, lowest, highest int) {
+	want := func(when string, p pace) {
 		t.Helper()
-		if got := c.copySize(); got < lowest || got > highest {
-			t.Errorf("%s, a chunk has %d rows, want %d to %d", when, got, lowest, highest)
+		if got := j.pace(); got != p {
+			t.Errorf("%s, the pace is %+v, want %+v", when, got, p)
 		}
 	}
 	j.backlog.busyUntil = time.Time{}
 	for _, j.governor.controls = range []Controls{{MaxLag: time.Second}, {RowsPerSecond: 1e6}} {
-		want("under a limit", 1000, 1000)
+		want("under a limit", gentlePace)
 	}
 	j.governor.controls = Controls{}
-	want("alone", 1000*idleStretch, 1000*idleStretch)
-	if err := c.time(c.copySize(), func() error { return nil }); err != nil {
-		t.Fatal(err)
-	}
+	want("alone", fullPace)
+	j.opts.Workers = 1
+	want("with one worker", pace{fullPace.round, 1, fullPace.stretch})
+	j.opts.Workers = 0
 	j.backlog.sawWrite()
-	want("after a write", 750, 4000)
+	want("after a write", gentlePace)
+}
+
+func TestCopySize(t *testing.T) {
+	id := &index{columns: []*column{{columnFeatures: columnFeatures{kind: kindInteger}}}, descending: []bool{false}}
+	c := new(job).newChunker(&change{tableRecord: &tableRecord{End: "100000"}, mapping: &mapping{key: id}})
+	c.rows.Store(1000)
+	for _, test := range []struct {
+		pace      pace
+		after     key
+		roundLeft time.Duration
+		want      int
+	}{
+		{gentlePace, "0", time.Second, 1000},
+		{fullPace, "", time.Second, 12_000},
+		{fullPace, "0", time.Second, 12_000},
+		{fullPace, "0", 3 * chunkTime, 3000},
+		{fullPace, "0", -time.Second, 1000},
+		{fullPace, "80000", time.Second, 5000},
+		{fullPace, "99999", time.Second, 1000},
+		{fullPace, "-2000000000000000000", time.Second, 12_000},
+	} {
+		if got := c.copySize(test.pace, test.after, test.roundLeft); got != test.want {
+			t.Errorf("%+v: got %d rows", test, got)
+		}
+	}
+	if err := c.time(12_000, func() error { return nil }); err != nil || c.size() > 4000 {
+		t.Errorf("after one quick, long chunk the usual size is %d, want at most 4000; error %v", c.size(), err)
+	}
 }

@@ -1,7 +1,6 @@
 package online
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -53,7 +52,6 @@ type change struct {
 
 // newJob connects and refuses what it can without creating anything. Close the result even after an error.
 func newJob(ctx context.Context, cfg *mysql.Config, statements string, opts Options) (j *job, err error) {
-	opts.Workers = cmp.Or(opts.Workers, defaultWorkers)
 	j = &job{opts: opts, meter: meter{report: opts.Progress}}
 	if err := opts.validate(); err != nil {
 		return j, err

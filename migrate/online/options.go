@@ -8,10 +8,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 )
 
-const (
-	defaultWorkers = 2
-	maxWorkers     = 64
-)
+const maxWorkers = 64
 
 // Options configure a job. The zero value copies at full speed and cuts over as
 // soon as the checksum has passed.
@@ -29,7 +26,8 @@ type Options struct {
 	// TimeZones are corrections made to columns as their rows are copied.
 	TimeZones []ZoneCorrection
 
-	// Workers is how many chunks are copied or verified at once. Zero means 2.
+	// Workers is how many chunks are copied or verified at once. Zero means 2,
+	// or 4 for the copy while there is no other writer and no rate or lag limit.
 	Workers int
 
 	// Progress, if set, is called at each new phase and several times a second

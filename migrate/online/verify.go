@@ -1,6 +1,7 @@
 package online
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"sync"
@@ -27,7 +28,7 @@ func (j *job) verify(ctx context.Context) error {
 
 func (j *job) verifyTable(ctx context.Context, t *change) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(j.opts.Workers)
+	group.SetLimit(cmp.Or(j.opts.Workers, gentlePace.workers))
 	chunks := j.newChunker(t)
 	dispatch := func() error {
 		for next := key(""); ; {
