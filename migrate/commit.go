@@ -120,6 +120,7 @@ func (c *committer) insertCheckpoints(ctx context.Context, parts []checkpoint) e
 const (
 	commitAttempts = 8
 	commitTimeout  = 2 * time.Minute // of one attempt
+	commitGrace    = time.Second     // for an attempt to end after its context has
 )
 
 // transact runs f, which must be safe to repeat after a commit that took effect.
@@ -155,9 +156,15 @@ func (c *committer) attempt(ctx context.Context, f func(context.Context, *spanne
 			return ctx.Err()
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// The client does not roll back a transaction that is cancelled in its first
+	// read or its commit, which would keep its locks and hold up a schema change.
+	lasting, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
 	defer cancel()
-	_, err := c.db.Client.ReadWriteTransaction(ctx, f)
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(commitGrace, cancel) })()
+	_, err := c.db.Client.ReadWriteTransaction(lasting, f)
 	return err
 }
 

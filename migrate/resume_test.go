@@ -200,6 +200,22 @@ func TestCancelledCopyResumes(t *testing.T) {
 	m.wantLedger()
 }
 
+// The emulator refuses a schema change while a transaction is open.
+func TestCancelledCopyLeavesNoTransactionOpen(t *testing.T) {
+	m := postgresMove(t, ledger)
+	m.must(m.create())
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	db := spannertest.Intercepted(m, m.db, func(_ *spannerpb.CommitRequest, send func() error) error {
+		cancel()
+		return send()
+	})
+	if err := migrate.Copy(ctx, db, m.plan, m.src, migrate.Options{}); !errors.Is(err, context.Canceled) {
+		t.Fatalf("Copy gave %v", err)
+	}
+	m.db.MustDDL(t, "CREATE INDEX by_name ON account (name)")
+}
+
 func TestLostSourceIsAnErrorAndResumes(t *testing.T) {
 	m := postgresMove(t, ledger)
 	m.must(m.create())
