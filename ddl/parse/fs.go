@@ -75,18 +75,12 @@ func filesAt(d ddl.Dialect, fsys fs.FS, name string) (files, others []string, er
 	if err != nil || !info.IsDir() {
 		return []string{name}, nil, err
 	}
-	changelog, err := migrations.ReadChangelog(fsys, name)
-	if err != nil {
-		return nil, nil, err
-	}
 	folder, err := migrations.List(fsys, name)
 	switch {
-	case changelog.Files != nil: // the files' names need give no order
-		return changelog.Files, slices.DeleteFunc(append(folder.SQL, folder.Unnumbered...), changelog.Names), nil
 	case err != nil:
 		return nil, nil, err
 	case len(folder.SQL) > 0:
-		return folder.SQL, folder.Unnumbered, nil
+		return folder.SQL, append(folder.Unlisted, folder.Unnumbered...), nil
 	case len(folder.Unnumbered) > 0:
 		return inOrderOfUse(d, fsys, folder.Unnumbered), nil, nil
 	}

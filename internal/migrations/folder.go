@@ -18,6 +18,7 @@ type Folder struct {
 	SQL        []string // the migrations, in the order in which they run
 	Code       []string // numbered migrations in another language, such as goose's in Go
 	Unnumbered []string // SQL files that have no place in that order, sorted by path
+	Unlisted   []string // numbered SQL files that the folder's changelog does not name
 }
 
 var (
@@ -37,12 +38,17 @@ type migration struct {
 	baseline bool     // it stands for every migration up to its version
 }
 
-// List orders the files in and below dir. It knows the layouts of goose, dbmate,
+// List orders the files in and below dir by its Liquibase changelog, if that names
+// SQL files, and otherwise by their numbers. It knows the layouts of goose, dbmate,
 // sql-migrate, wrench and Drizzle (001_name.sql), golang-migrate (001_name.up.sql),
 // Prisma and Diesel (001_name/migration.sql), Flyway (V1.2__name.sql, with its
 // baselines and repeatable files) and Liquibase (changelog-1.2.sql).
 func List(fsys fs.FS, dir string) (Folder, error) {
 	paths, err := filesIn(fsys, dir)
+	if err != nil {
+		return Folder{}, err
+	}
+	changelog, err := ReadChangelog(fsys, dir)
 	if err != nil {
 		return Folder{}, err
 	}
@@ -69,6 +75,14 @@ func List(fsys fs.FS, dir string) (Folder, error) {
 		if numbered = numberedAfterPrefix(f.Unnumbered); numbered != nil {
 			f.Unnumbered = nil
 		}
+	}
+	if changelog.Files != nil { // the files' names need give no order
+		for _, m := range numbered {
+			f.Unlisted = append(f.Unlisted, m.path)
+		}
+		f.Unlisted = slices.DeleteFunc(append(f.Unlisted, repeatable...), changelog.Names)
+		f.SQL, f.Unnumbered = changelog.Files, slices.DeleteFunc(f.Unnumbered, changelog.Names)
+		return f, nil
 	}
 	if f.SQL, err = inOrder(numbered); err != nil {
 		return Folder{}, err

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"slices"
 	"strings"
 
 	"github.com/keyspan-go/keyspan/internal/migrations"
@@ -57,10 +56,13 @@ func ReadFS(fsys fs.FS, dir string, d Dialect) (*Schema, error) {
 	if fsys == nil {
 		return nil, errors.New("schema: the file system is nil")
 	}
-	folder, err := listFolder(fsys, dir)
+	folder, err := migrations.List(fsys, dir)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("schema: %w", err)
+	case len(folder.Unlisted) > 0:
+		return nil, fmt.Errorf("schema: the folder's changelog does not name %s, so whether and when that runs is not known; name it there, or remove it",
+			folder.Unlisted[0])
 	case folder.SQL == nil && len(folder.Unnumbered) == 1:
 		folder.SQL, folder.Unnumbered = folder.Unnumbered, nil
 	case folder.SQL == nil && folder.Unnumbered != nil:
@@ -81,25 +83,6 @@ func ReadFS(fsys fs.FS, dir string, d Dialect) (*Schema, error) {
 		}
 		return p.export()
 	})
-}
-
-// listFolder orders a folder by its Liquibase changelog, if that names SQL files,
-// and otherwise by their numbers.
-func listFolder(fsys fs.FS, dir string) (migrations.Folder, error) {
-	folder, err := migrations.List(fsys, dir)
-	if err != nil {
-		return folder, err
-	}
-	changelog, err := migrations.ReadChangelog(fsys, dir)
-	if err != nil || changelog.Files == nil {
-		return folder, err
-	}
-	isIncluded := changelog.Names
-	if others := slices.DeleteFunc(folder.SQL, isIncluded); len(others) > 0 {
-		return folder, fmt.Errorf("the folder's changelog does not name %s, so whether and when that runs is not known; name it there, or remove it", others[0])
-	}
-	folder.SQL, folder.Unnumbered = changelog.Files, slices.DeleteFunc(folder.Unnumbered, isIncluded)
-	return folder, nil
 }
 
 // Repartition returns a copy of t with a new layout, sharing its columns and
