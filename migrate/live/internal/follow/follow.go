@@ -52,10 +52,12 @@ type Follower struct {
 	cfg     Config
 	log     source.Log // nil before the first round, and after a failure
 	carried *backlog   // what the last snapshot may not have seen
+
+	writesAhead bool // see [Config.mayWriteAhead]
 }
 
 // New returns a Follower that goes on from the store's position.
-func New(cfg Config) *Follower { return &Follower{cfg: cfg} }
+func New(cfg Config) *Follower { return &Follower{cfg: cfg, writesAhead: cfg.mayWriteAhead()} }
 
 // Changed has a value when a round may find something to do. It is nil if that is not known.
 func (f *Follower) Changed() <-chan struct{} {
@@ -123,7 +125,7 @@ func (f *Follower) round(ctx context.Context, exact bool, readers int) (Result, 
 	}
 	space := spill.NewSpace(Memory)
 	defer space.Close()
-	r := &rereader{Config: f.cfg, work: work, changes: f.cfg.Schema.NewChanges(space)}
+	r := &rereader{Config: f.cfg, work: work, changes: f.cfg.Schema.NewChanges(space), writesAhead: f.writesAhead}
 	defer func() { _ = r.changes.Await() }() // only a round that has failed leaves any under way
 	cut, err := f.log.Cut(ctx, readers, func(snapshot *sqlsource.Snapshot, c source.Change) {
 		if work.add(c); c.Unseen {

@@ -25,6 +25,8 @@ type rereader struct {
 	work     *backlog
 	changes  *apply.Changes
 
+	writesAhead bool // see [Config.mayWriteAhead]
+
 	next     int64 // the first change of work that has not been read again
 	isAhead  bool  // rows have been written before the log was read to its end
 	aheadErr error
@@ -38,7 +40,7 @@ type group struct {
 // keepUp writes a long backlog's rows while the log is still being read. An error waits
 // for [rereader.run], since the rest of the log may have its cause, such as DDL.
 func (r *rereader) keepUp(ctx context.Context) {
-	if r.work.changes.Len()-r.next < batchKeys || r.aheadErr != nil || !r.mayWriteAhead() {
+	if r.work.changes.Len()-r.next < batchKeys || r.aheadErr != nil || !r.writesAhead {
 		return
 	}
 	r.isAhead = true
@@ -47,10 +49,10 @@ func (r *rereader) keepUp(ctx context.Context) {
 
 // mayWriteAhead is false if one cascade can change, in place, the values through
 // which another is traced. Spanner must keep those until the trace is complete.
-func (r *rereader) mayWriteAhead() bool {
-	return !slices.ContainsFunc(r.Cascades, func(c source.Cascade) bool {
-		toKey := slices.Equal(slices.Sorted(slices.Values(c.ParentColumns)), r.Tables[c.Parent].KeyFields)
-		return !toKey && slices.ContainsFunc(r.Cascades, func(above source.Cascade) bool { return above.Child == c.Parent })
+func (cfg Config) mayWriteAhead() bool {
+	return !slices.ContainsFunc(cfg.Cascades, func(c source.Cascade) bool {
+		toKey := slices.Equal(slices.Sorted(slices.Values(c.ParentColumns)), cfg.Tables[c.Parent].KeyFields)
+		return !toKey && slices.ContainsFunc(cfg.Cascades, func(above source.Cascade) bool { return above.Child == c.Parent })
 	})
 }
 
