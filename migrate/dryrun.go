@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/keyspan-go/keyspan/internal/nilness"
 	"github.com/keyspan-go/keyspan/migrate/internal/load"
@@ -26,7 +27,8 @@ func DryRun(ctx context.Context, src schema.Source, choices plan.Options, opts O
 	if err := opts.check(); err != nil {
 		return nil, err
 	}
-	p, planErr := NewPlan(ctx, load.LimitRate(src, opts.RowsPerSecond), choices)
+	src = forDryRun(ctx, src, opts)
+	p, planErr := NewPlan(ctx, src, choices)
 	blocked, ok := errors.AsType[*plan.FindingsError](planErr)
 	if planErr != nil && !ok {
 		return nil, planErr
@@ -73,27 +75,42 @@ func CheckValues(ctx context.Context, p *plan.Plan, src schema.Source, opts Opti
 	if err := cmp.Or(opts.check(), p.Validate()); err != nil {
 		return err
 	}
+	src = forDryRun(ctx, src, opts)
 	if err := checkCoverage(ctx, p, src); err != nil {
 		return err
 	}
-	return errors.Join(uuidjoin.Refuse(ctx, p, load.LimitRate(src, opts.RowsPerSecond)), checkValues(ctx, p, src, opts, found))
+	return errors.Join(uuidjoin.Refuse(ctx, p, src), checkValues(ctx, p, src, opts, found))
 }
 
 func checkValues(ctx context.Context, p *plan.Plan, src schema.Source, opts Options, found func(plan.Finding)) error {
+	source, err := src.Schema(ctx)
+	if err != nil {
+		return fmt.Errorf("migrate: %w", err)
+	}
 	values := 0
 	count := func(f plan.Finding) {
 		if values++; found != nil {
 			found(f)
 		}
 	}
-	err := withSnapshot(ctx, load.LimitRate(src, opts.RowsPerSecond), opts.readers(), func(snapshot schema.Snapshot) error {
-		return load.CheckValues(ctx, p, snapshot, opts.load(), count)
+	err = withSnapshot(ctx, src, opts.readers(), func(snapshot schema.Snapshot) error {
+		return load.CheckValues(ctx, p, source, snapshot, opts.load(), count)
 	})
-	if err == nil {
-		err = load.CheckOldRows(ctx, p, src, opts.load(), count)
-	}
 	if err == nil && values > 0 {
 		err = fmt.Errorf("migrate: values that would stop the copy: %d", values)
 	}
 	return err
 }
+
+// forDryRun returns src under the rate limit, with its catalog read only once.
+func forDryRun(ctx context.Context, src schema.Source, opts Options) schema.Source {
+	read := sync.OnceValues(func() (*schema.Schema, error) { return src.Schema(ctx) })
+	return fixedSchema{load.LimitRate(src, opts.RowsPerSecond), read}
+}
+
+type fixedSchema struct {
+	schema.Source
+	read func() (*schema.Schema, error)
+}
+
+func (s fixedSchema) Schema(context.Context) (*schema.Schema, error) { return s.read() }

@@ -16,8 +16,9 @@ import (
 )
 
 // CheckValues converts every row of the snapshot as a copy would, and calls
-// found, never concurrently, for each value that would stop it.
-func CheckValues(ctx context.Context, p *plan.Plan, snapshot schema.Snapshot, opts Options, found func(plan.Finding)) error {
+// found, never concurrently, for each value that would stop it. In the same scan the
+// server tests the rows against those checks of source that it may not have enforced.
+func CheckValues(ctx context.Context, p *plan.Plan, source *schema.Schema, snapshot schema.Snapshot, opts Options, found func(plan.Finding)) error {
 	tables, err := convert.NewTables(p)
 	if err != nil {
 		return err
@@ -38,6 +39,7 @@ func CheckValues(ctx context.Context, p *plan.Plan, snapshot schema.Snapshot, op
 		defer mu.Unlock()
 		found(f)
 	}
+	doubtful := doubtfulChecks(p, source)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(cmp.Or(opts.Workers, DefaultReaders))
 	for i, t := range tables {
@@ -45,14 +47,20 @@ func CheckValues(ctx context.Context, p *plan.Plan, snapshot schema.Snapshot, op
 		if err != nil {
 			return cmp.Or(group.Wait(), fmt.Errorf("migrate: %w", err))
 		}
+		var checks []doubtfulCheck
+		if len(t.Checks) > 0 {
+			checks = doubtful[t.Source]
+		}
 		for _, r := range ranges {
-			group.Go(func() error { return checkRange(ctx, t, snapshot, r, opts.Meter, report) })
+			group.Go(func() error { return checkRange(ctx, t, checks, snapshot, r, opts.Meter, report) })
 		}
 	}
 	return group.Wait()
 }
 
-func checkRange(ctx context.Context, t *convert.Table, snapshot schema.Snapshot, r schema.KeyRange, meter *progress.Meter, found func(plan.Finding)) error {
+func checkRange(ctx context.Context, t *convert.Table, checks []doubtfulCheck, snapshot schema.Snapshot, r schema.KeyRange,
+	meter *progress.Meter, found func(plan.Finding),
+) error {
 	report := func(object string, row []schema.Cell, err error, fix string) {
 		found(plan.Finding{
 			Kind: plan.DoesNotFit, Severity: plan.Error, Object: object,
@@ -66,7 +74,14 @@ func checkRange(ctx context.Context, t *convert.Table, snapshot schema.Snapshot,
 		report(column(i), row, err, "correct it in the source, or give the column its true character set")
 	}
 	var n int64
-	err := snapshot.Rows(ctx, scan, func(row []schema.Cell) error {
+	err := rowsChecked(ctx, snapshot, scan, checks, func(cells []schema.Cell) error {
+		row := cells[:len(scan.Columns)]
+		for i, broken := range cells[len(row):] {
+			if broken.Valid {
+				report(checks[i].object, row, fmt.Errorf("it breaks CHECK (%s)", checks[i].expr),
+					"correct it in the source, or list the check under Exclude in the options")
+			}
+		}
 		for i, c := range t.Read {
 			if _, err := c.Value(row[i]); err != nil {
 				report(column(i), row, err, convert.Advice)

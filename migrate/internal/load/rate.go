@@ -37,12 +37,16 @@ type limitedSnapshot struct {
 }
 
 func (s limitedSnapshot) Rows(ctx context.Context, scan schema.Scan, each func([]schema.Cell) error) error {
-	return s.Snapshot.Rows(ctx, scan, func(row []schema.Cell) error {
+	return s.Snapshot.Rows(ctx, scan, s.paced(ctx, each))
+}
+
+func (s limitedSnapshot) paced(ctx context.Context, each func([]schema.Cell) error) func([]schema.Cell) error {
+	return func(row []schema.Cell) error {
 		if pause := s.limiter.Reserve().Delay(); pause > 0 {
 			if err := retry.Sleep(ctx, pause); err != nil {
 				return err
 			}
 		}
 		return each(row)
-	})
+	}
 }

@@ -4,65 +4,54 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
-	"github.com/keyspan-go/keyspan/migrate/internal/convert"
 	"github.com/keyspan-go/keyspan/migrate/plan"
 	"github.com/keyspan-go/keyspan/migrate/schema"
 )
 
-// A filterer is a snapshot whose server can pick rows, as those of PostgreSQL and MySQL can.
-type filterer interface {
-	RowsWhere(ctx context.Context, scan schema.Scan, condition string, each func([]schema.Cell) error) error
+// A tester is a snapshot whose server can test rows, as those of PostgreSQL and MySQL can.
+type tester interface {
+	RowsTested(ctx context.Context, scan schema.Scan, tests []string, each func([]schema.Cell) error) error
 }
 
-// CheckOldRows calls found for each row that breaks a check which the plan carries
-// over. A source holds such rows if PostgreSQL's check is NOT VALID, or MariaDB's
-// checks were turned off for a write. The server finds them, by its own catalog's SQL.
-func CheckOldRows(ctx context.Context, p *plan.Plan, src schema.Source, opts Options, found func(plan.Finding)) error {
-	tables, err := convert.NewTables(p)
-	if err != nil {
-		return err
-	}
-	now, err := src.Schema(ctx)
-	if err != nil {
-		return fmt.Errorf("migrate: %w", err)
-	}
-	checks := map[schema.Name][]schema.Check{}
-	for _, t := range now.Tables {
-		checks[t.Name] = t.Checks
-	}
-	snapshot, err := src.Snapshot(ctx, 1)
-	if err != nil {
-		return fmt.Errorf("migrate: %w", err)
-	}
-	defer snapshot.Close()
-	server, ok := snapshot.(filterer)
-	if !ok {
-		return nil
-	}
-	for _, t := range tables {
-		if len(t.Checks) == 0 || slices.Contains(opts.Skip, t.Name) {
-			continue
-		}
-		scan := t.Scan
-		scan.Garbled = func([]schema.Cell, int, error) {} // CheckValues reports that
-		for _, check := range checks[t.Source] {
-			object := "check " + t.Source.String() + "." + check.Name
-			if !check.NotValidated && p.Source != schema.MySQL || leavesOut(p, object) {
-				continue
-			}
-			err := server.RowsWhere(ctx, scan, "NOT ("+check.Expr+")", func(row []schema.Cell) error {
-				found(plan.Finding{
-					Kind: plan.DoesNotFit, Severity: plan.Error, Object: object,
-					Problem: fmt.Sprintf("row %s: it breaks CHECK (%s)", t.LabelCells(row), check.Expr),
-					Fix:     "correct it in the source, or list the check under Exclude in the options",
-				})
-				return nil
-			})
-			if err != nil {
-				return fmt.Errorf("migrate: %s: %w", object, err)
+// A doubtfulCheck is one that the plan carries over, and that the source's rows may
+// break: PostgreSQL's check is NOT VALID, or MariaDB's checks were turned off for a write.
+type doubtfulCheck struct {
+	object string // as findings name it
+	expr   string // in the source's SQL
+}
+
+// doubtfulChecks returns those of each table that has any.
+func doubtfulChecks(p *plan.Plan, source *schema.Schema) map[schema.Name][]doubtfulCheck {
+	checks := map[schema.Name][]doubtfulCheck{}
+	for _, t := range source.Tables {
+		for _, check := range t.Checks {
+			object := "check " + t.Name.String() + "." + check.Name
+			if (check.NotValidated || p.Source == schema.MySQL) && !leavesOut(p, object) {
+				checks[t.Name] = append(checks[t.Name], doubtfulCheck{object, check.Expr})
 			}
 		}
+	}
+	return checks
+}
+
+// rowsChecked reads the rows of a scan. If the snapshot's server can test them, each
+// has one more cell for each check, which is valid if the row breaks it.
+func rowsChecked(ctx context.Context, snapshot schema.Snapshot, scan schema.Scan, checks []doubtfulCheck, each func([]schema.Cell) error) error {
+	if limited, ok := snapshot.(limitedSnapshot); ok {
+		snapshot, each = limited.Snapshot, limited.paced(ctx, each)
+	}
+	server, ok := snapshot.(tester)
+	if !ok || len(checks) == 0 {
+		return snapshot.Rows(ctx, scan, each)
+	}
+	var objects, tests []string
+	for _, check := range checks {
+		objects, tests = append(objects, check.object), append(tests, "NOT ("+check.expr+")")
+	}
+	if err := server.RowsTested(ctx, scan, tests, each); err != nil {
+		return fmt.Errorf("migrate: testing rows against %s: %w", strings.Join(objects, ", "), err)
 	}
 	return nil
 }

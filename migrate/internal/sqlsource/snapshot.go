@@ -149,6 +149,16 @@ func (s *Snapshot) Query(ctx context.Context, query string) (rows [][]string, er
 
 // RowsWhere is Rows for those rows that meet a condition in the server's SQL, if one is given.
 func (s *Snapshot) RowsWhere(ctx context.Context, scan schema.Scan, condition string, each func([]schema.Cell) error) error {
+	return s.rows(ctx, scan, condition, nil, each)
+}
+
+// RowsTested is Rows with one more cell for each test, which is a condition in the
+// server's SQL. That cell is valid if the row meets the condition.
+func (s *Snapshot) RowsTested(ctx context.Context, scan schema.Scan, tests []string, each func([]schema.Cell) error) error {
+	return s.rows(ctx, scan, "", tests, each)
+}
+
+func (s *Snapshot) rows(ctx context.Context, scan schema.Scan, condition string, tests []string, each func([]schema.Cell) error) error {
 	if each == nil {
 		return fmt.Errorf("%s: %v: the function to call for each row is nil", s.name, scan.Table)
 	}
@@ -156,11 +166,16 @@ func (s *Snapshot) RowsWhere(ctx context.Context, scan schema.Scan, condition st
 		return fmt.Errorf("%s: %v: After needs ByKey, and a value for each column of Key", s.name, scan.Table)
 	}
 	var eachErr error
+	var results []string
+	for _, test := range tests {
+		results = append(results, when(test, "1"))
+	}
+	width := len(scan.Columns) + len(results)
 	checks, checked := s.checks(scan)
 	err := s.with(ctx, scan.Table, func(session *Session) error {
-		return session.Stream(ctx, s.query(scan, checks, condition), func(row []schema.Cell) error {
+		return session.Stream(ctx, s.query(scan, append(results, checks...), condition), func(row []schema.Cell) error {
 			for i, column := range checked {
-				if !row[len(scan.Columns)+i].Valid {
+				if !row[width+i].Valid {
 					continue
 				}
 				err := fmt.Errorf("%.64q has bytes that the column's character set does not define, or is too long to tell", row[column].Text)
@@ -170,7 +185,7 @@ func (s *Snapshot) RowsWhere(ctx context.Context, scan schema.Scan, condition st
 				}
 				scan.Garbled(row[:len(scan.Columns)], column, err)
 			}
-			eachErr = each(row[:len(scan.Columns)])
+			eachErr = each(row[:width])
 			return eachErr
 		})
 	})
@@ -210,7 +225,7 @@ func (s *Snapshot) cells(scan schema.Scan) []string {
 func (s *Snapshot) query(scan schema.Scan, checks []string, condition string) string {
 	cells := s.cells(scan)
 	if len(cells) == 0 {
-		return "SELECT 1 FROM " + s.from(scan.Table) // PostgreSQL allows a table of no columns
+		return "SELECT " + strings.Join(append(checks, "1"), ", ") + " FROM " + s.from(scan.Table) // PostgreSQL allows a table of no columns
 	}
 	query := "SELECT " + strings.Join(slices.Concat(cells, checks), ", ") + " FROM " + s.from(scan.Table) + s.where(scan)
 	if condition != "" {
