@@ -1,5 +1,7 @@
 package ddl
 
+import "github.com/keyspan-go/keyspan/internal/reserved"
+
 // CreateSchema creates a named schema.
 type CreateSchema struct {
 	Name        string
@@ -11,7 +13,7 @@ func (s CreateSchema) SQL(d Dialect) (string, error) {
 	w := d.writer("schema", s.Name)
 	w.text("CREATE SCHEMA ")
 	w.textIf(s.IfNotExists, "IF NOT EXISTS ")
-	w.checkNew(SchemaName, s.Name)
+	w.checkNew(reserved.Schema, s.Name)
 	w.name(s.Name)
 	return w.finish()
 }

@@ -1,5 +1,7 @@
 package ddl
 
+import "github.com/keyspan-go/keyspan/internal/reserved"
+
 // RenameTable gives a table another name. Its indexes, children and foreign keys follow it.
 type RenameTable struct{ Name, To string }
 
@@ -7,7 +9,7 @@ type RenameTable struct{ Name, To string }
 func (s RenameTable) SQL(d Dialect) (string, error) {
 	w := d.alterTable(s.Name)
 	w.text("RENAME TO ")
-	w.newName(TableName, s.To)
+	w.newName(reserved.Table, s.To)
 	return w.finish()
 }
 

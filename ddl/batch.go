@@ -3,6 +3,7 @@ package ddl
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/keyspan-go/keyspan/internal/nilness"
@@ -48,9 +49,13 @@ func (d Dialect) Render(statements ...Statement) ([]string, error) {
 	return sql, nil
 }
 
-// A Schema replays statements, and holds what they leave behind. It gives each
-// object as the statement that would create it now, by a pointer that follows
-// later changes, a new name included. To read a schema from text, see package parse.
+// A Schema replays statements, and holds what they leave behind. Use it to follow a
+// series of migrations, or to learn every fault of a statement and not only the first.
+// To read a schema from text, see package parse.
+//
+// It gives each object as the statement that would create it now: a *[CreateSchema],
+// *[CreateSequence], *[CreateTable] or *[CreateIndex]. The pointer follows later
+// changes, a new name included.
 type Schema struct{ batch batch }
 
 // NewSchema returns an empty schema.
@@ -98,50 +103,20 @@ func (s *Schema) check(statement Statement) error {
 	return w.err
 }
 
-// Schemas returns the named schemas, in the order of their creation.
-func (s *Schema) Schemas() []string {
-	return collect(&s.batch, "schema", func(o *object) string { return o.name })
-}
-
-// Sequences returns the sequences, in the order of their creation.
-func (s *Schema) Sequences() []*CreateSequence {
-	return collect(&s.batch, "sequence", func(o *object) *CreateSequence { return o.sequence })
-}
-
-// Tables returns the tables, in the order of their creation.
-func (s *Schema) Tables() []*CreateTable {
-	return collect(&s.batch, "table", func(o *object) *CreateTable { return o.table })
-}
-
-// Indexes returns the indexes, in the order of their creation.
-func (s *Schema) Indexes() []*CreateIndex {
-	return collect(&s.batch, "index", func(o *object) *CreateIndex { return o.index })
-}
-
-// Has reports whether an object of any kind has that name, in any letter case.
-func (s *Schema) Has(name string) bool { return s.batch.named(name).state == created }
-
-// Sequence returns the sequence with that name in any letter case, or nil.
-func (s *Schema) Sequence(name string) *CreateSequence { return s.batch.named(name).sequence }
-
-// Table returns the table with that name in any letter case, or nil.
-func (s *Schema) Table(name string) *CreateTable { return s.batch.named(name).table }
-
-// Index returns the index with that name, which has its table's schema, in any letter case, or nil.
-func (s *Schema) Index(name string) *CreateIndex { return s.batch.named(name).index }
-
-func collect[T any](b *batch, kind string, get func(*object) T) (all []T) {
-	n := 0
-	for _, o := range b.created {
-		if o.kind == kind {
-			n++
+// Objects returns the schemas, sequences, tables and indexes, in the order of their creation.
+func (s *Schema) Objects() iter.Seq[Statement] {
+	return func(yield func(Statement) bool) {
+		for _, o := range s.batch.created {
+			if definition := o.definition(); definition != nil && !yield(definition) {
+				return
+			}
 		}
 	}
-	all = slices.Grow(all, n)
-	for _, o := range b.created {
-		if o.kind == kind && o.state == created {
-			all = append(all, get(o))
-		}
-	}
-	return all
+}
+
+// Lookup finds the object that has a name, in any letter case. An index has its
+// table's schema in its name. A constraint or a change stream is found, but its definition is nil.
+func (s *Schema) Lookup(name string) (definition Statement, found bool) {
+	o := s.batch.named(name)
+	return o.definition(), o.state == created
 }

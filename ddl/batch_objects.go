@@ -41,6 +41,20 @@ type object struct {
 	needs, neededBy *need // the newest of each list
 }
 
+func (o *object) definition() Statement {
+	switch {
+	case o.table != nil:
+		return o.table
+	case o.index != nil:
+		return o.index
+	case o.sequence != nil:
+		return o.sequence
+	case o.kind == "schema" && o.state == created:
+		return &CreateSchema{Name: o.name}
+	}
+	return nil
+}
+
 type state uint8
 
 const (

@@ -3,6 +3,8 @@ package ddl
 import (
 	"slices"
 	"strings"
+
+	"github.com/keyspan-go/keyspan/internal/reserved"
 )
 
 // maxInterleaveDepth counts the root table too.
@@ -203,11 +205,11 @@ func (s DropConstraint) applyTo(b *batch) {
 // constraints that it fits. Such names begin FK_Table_Referenced_ or CK_Table_.
 func (o *object) adopt(name string) {
 	t := o.table
-	if i := slices.IndexFunc(t.Checks, func(c Check) bool { return c.Name == "" }); i >= 0 && hasPrefixFold(name, "CK_") {
+	if i := slices.IndexFunc(t.Checks, func(c Check) bool { return c.Name == "" }); i >= 0 && reserved.HasPrefix(name, "CK_") {
 		t.Checks[i].Name = name
 	}
 	for n := o.needs; n != nil; n = n.nextNeed {
-		if n.kind == foreignKey && n.name == "" && hasPrefixFold(name, "FK_"+t.Name+"_"+n.on.name+"_") {
+		if n.kind == foreignKey && n.name == "" && reserved.HasPrefix(name, "FK_"+t.Name+"_"+n.on.name+"_") {
 			if i := slices.IndexFunc(t.ForeignKeys, func(k ForeignKey) bool { return k.Name == "" && k.References == n.on.name }); i >= 0 {
 				n.name, t.ForeignKeys[i].Name = name, name
 				return

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/keyspan-go/keyspan/internal/reserved"
 	"github.com/keyspan-go/keyspan/sequence"
 )
 
@@ -72,7 +73,7 @@ func UUIDColumn(name string) Column {
 
 func (w *writer) columnDef(c *Column, isKey bool) {
 	w.column = c.Name
-	if w.checkNew(ColumnName, c.Name); !w.dry {
+	if w.checkNew(reserved.Column, c.Name); !w.dry {
 		w.name(c.Name)
 	}
 	w.text(" ")

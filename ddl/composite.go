@@ -65,6 +65,7 @@ var partTypes = [...]Type{
 }
 
 // KeyType returns the type that a column of type t has as a keys.Part, if it can be one.
+// Use it to describe a keys.Composite over the columns of an existing table.
 func (t Type) KeyType() (part keys.Type, ok bool) {
 	i := slices.Index(partTypes[:], t.stored())
 	return keys.Type(max(i, 0)), i > 0

@@ -1,5 +1,7 @@
 package ddl
 
+import "github.com/keyspan-go/keyspan/internal/reserved"
+
 // A ForeignKey requires its columns' values to exist in another table.
 type ForeignKey struct {
 	Name              string // empty lets Spanner choose
@@ -57,7 +59,7 @@ func (s DropConstraint) SQL(d Dialect) (string, error) {
 
 func (w *writer) constraintName(name string) {
 	if name != "" {
-		w.checkNew(ConstraintName, name)
+		w.checkNew(reserved.Constraint, name)
 		w.text("CONSTRAINT ")
 		w.name(name)
 		w.text(" ")

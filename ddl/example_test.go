@@ -104,3 +104,28 @@ func ExampleCreateChangeStream() {
 	fmt.Println(stream.SQL(ddl.PostgreSQL))
 	// Output: CREATE CHANGE STREAM order_changes FOR orders WITH (value_capture_type = 'NEW_ROW') <nil>
 }
+
+func ExampleSchema() {
+	s := ddl.NewSchema(ddl.GoogleSQL)
+	for _, statement := range []ddl.Statement{
+		ddl.CreateTable{Name: "users", Columns: []ddl.Column{ddl.UUIDColumn("id")}, PrimaryKey: ddl.Key("id")},
+		ddl.RenameTable{Name: "users", To: "people"},
+		ddl.DropColumn{Table: "people", Column: "id"},
+	} {
+		for _, fault := range s.Apply(statement) {
+			fmt.Println(fault)
+		}
+	}
+	for object := range s.Objects() {
+		sql, _ := object.SQL(ddl.GoogleSQL)
+		fmt.Println(sql)
+	}
+	_, found := s.Lookup("users")
+	fmt.Println(found)
+	// Output:
+	// ddl: table "people": key column "id" cannot be dropped
+	// CREATE TABLE people (
+	//   id STRING(36) NOT NULL DEFAULT (GENERATE_UUID())
+	// ) PRIMARY KEY (id)
+	// false
+}

@@ -1,6 +1,10 @@
 package ddl
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/keyspan-go/keyspan/internal/reserved"
+)
 
 // CreateIndex creates a secondary index, in its table's schema.
 type CreateIndex struct {
@@ -36,10 +40,10 @@ func (w *writer) createIndex(s *CreateIndex) {
 	w.text("INDEX ")
 	w.textIf(s.IfNotExists, "IF NOT EXISTS ")
 	if w.pg {
-		w.newName(IndexName, s.Name)
+		w.newName(reserved.Index, s.Name)
 		w.checkLength(s.fullName())
 	} else {
-		w.newName(IndexName, s.fullName())
+		w.newName(reserved.Index, s.fullName())
 	}
 	w.text(" ON ")
 	w.qualified(s.Table)

@@ -4,46 +4,17 @@ import (
 	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/keyspan-go/keyspan/internal/reserved"
 )
-
-// A NameKind says what a name is for, since Spanner reserves different names for each.
-type NameKind uint8
-
-// The kinds of name.
-const (
-	SchemaName NameKind = iota + 1
-	TableName
-	ColumnName
-	SequenceName
-	IndexName
-	ConstraintName
-)
-
-// CheckName reports why a new object cannot have this name, given without its schema.
-func (d Dialect) CheckName(kind NameKind, name string) error {
-	w := d.checker()
-	w.checkNew(kind, name)
-	return w.err
-}
 
 // checkNew checks the name of something being created.
-func (w *writer) checkNew(kind NameKind, name string) {
+func (w *writer) checkNew(kind reserved.Kind, name string) {
 	if classify(name)&malformed != 0 {
 		w.failMalformed(name)
 	}
 	w.checkLength(name)
-	var reserved bool
-	switch kind {
-	case SchemaName:
-		reserved = reservedSchemas.has(name) || hasPrefixFold(name, "spanner_") || hasPrefixFold(name, "pg_")
-	case TableName, SequenceName:
-		reserved = w.pg && hasPrefixFold(name, "pg_")
-	case IndexName:
-		reserved = w.pg && hasPrefixFold(name, "pg_") || strings.EqualFold(name, "primary_key")
-	case ConstraintName:
-		reserved = hasPrefixFold(name, "pk_") || hasPrefixFold(name, "ck_is_not_null_")
-	}
-	if reserved {
+	if reserved.BySpanner(kind, name, w.pg) {
 		w.fail("Spanner reserves the name %q, or the way it starts", name)
 	}
 }
@@ -113,7 +84,7 @@ func (w *writer) qualified(name string) {
 }
 
 // newName writes the name, with any schema, of something being created.
-func (w *writer) newName(kind NameKind, name string) {
+func (w *writer) newName(kind reserved.Kind, name string) {
 	schema, bare := splitName(name)
 	if schema != "" || !w.dry {
 		w.qualified(name)
@@ -180,10 +151,6 @@ func (w *writer) needsQuotes(name string, class nameClass) bool {
 func splitName(name string) (schema, bare string) {
 	i := strings.IndexByte(name, '.') + 1
 	return name[:i], name[i:]
-}
-
-func hasPrefixFold(s, prefix string) bool {
-	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
 }
 
 // firstRepeat returns a name that appears twice, in any case.

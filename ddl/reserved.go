@@ -22,8 +22,6 @@ var (
 		where window with`)
 )
 
-var reservedSchemas = newWordSet(`aead default definition_schema hll_count information_schema keys kll_quantiles ml net pg public safe spanner`)
-
 // A wordSet holds lower-case words. Most names are ruled out by their
 // first byte and their length, without being lower-cased or hashed.
 type wordSet struct {

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/keyspan-go/keyspan/internal/enum"
+	"github.com/keyspan-go/keyspan/internal/reserved"
 	"github.com/keyspan-go/keyspan/sequence"
 	"github.com/keyspan-go/keyspan/skiprange"
 )
@@ -45,7 +46,7 @@ func (s CreateSequence) SQL(d Dialect) (string, error) {
 	w := d.writer("sequence", s.Name)
 	w.text("CREATE SEQUENCE ")
 	w.textIf(s.IfNotExists, "IF NOT EXISTS ")
-	w.newName(SequenceName, s.Name)
+	w.newName(reserved.Sequence, s.Name)
 	w.checkKeysLeft(s.Options)
 	if !w.usesOptions(s.Form) {
 		w.text(" ")

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/keyspan-go/keyspan/internal/enum"
+	"github.com/keyspan-go/keyspan/internal/reserved"
 )
 
 // CreateChangeStream creates a change stream. With neither All nor Tables it
@@ -62,7 +63,7 @@ func (s CreateChangeStream) SQL(d Dialect) (string, error) {
 	w := d.writer("change stream", s.Name)
 	w.text("CREATE CHANGE STREAM ")
 	w.textIf(s.IfNotExists, "IF NOT EXISTS ")
-	w.newName(TableName, s.Name)
+	w.newName(reserved.Table, s.Name)
 	if limit := d.MaxNameLength() - len("read_json_"); len(s.Name) > limit {
 		w.fail("its name can have only %d bytes, as Spanner names a function after it", limit)
 	}

@@ -3,6 +3,8 @@ package ddl
 import (
 	"slices"
 	"strings"
+
+	"github.com/keyspan-go/keyspan/internal/reserved"
 )
 
 // Production's limits on a table.
@@ -72,7 +74,7 @@ func (w *writer) createTable(s *CreateTable) {
 	}
 	w.text("CREATE TABLE ")
 	w.textIf(s.IfNotExists, "IF NOT EXISTS ")
-	w.newName(TableName, s.Name)
+	w.newName(reserved.Table, s.Name)
 	w.text(" (\n  ")
 	for i := range s.Columns {
 		w.textIf(i > 0, ",\n  ")

@@ -115,7 +115,8 @@ func (c Composite) Columns() []string {
 	return names
 }
 
-// HashedParts returns the parts that the prefix is computed from.
+// HashedParts returns the parts that the prefix is computed from, in the order
+// in which [Composite.PrefixOf] takes their values.
 func (c Composite) HashedParts() []Part {
 	if len(c.Hashed) == 0 {
 		return c.Parts

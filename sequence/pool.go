@@ -63,7 +63,7 @@ func NewPool(source Source, opts PoolOptions) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, ok := source.(OnDemandSource)
+	s, ok := source.(onDemandSource)
 	return &Pool{source: source, onDemand: ok && s.OnDemand(), onFetch: opts.OnFetch, sizer: sizer}, nil
 }
 
@@ -111,7 +111,7 @@ func (p *Pool) NextIn(ctx context.Context, tx Tx) (int64, error) {
 
 // FillIn is NextIn for len(dst) keys, and returns what Fill does.
 func (p *Pool) FillIn(ctx context.Context, tx Tx, dst []int64) (n int, err error) {
-	if checker, ok := p.source.(TxChecker); ok {
+	if checker, ok := p.source.(txChecker); ok {
 		if err := checker.CheckTx(tx); err != nil {
 			return 0, err
 		}

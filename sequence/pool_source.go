@@ -20,17 +20,17 @@ type TxSource interface {
 	DrawIn(ctx context.Context, tx Tx, dst []int64) (n int, err error)
 }
 
-// A TxChecker is a [TxSource] that takes only some transactions. A [Pool] asks it
+// A txChecker is a [TxSource] that takes only some transactions. A [Pool] asks it
 // on every call, so that a wrong one fails whether or not keys are in stock.
-type TxChecker interface {
+type txChecker interface {
 	TxSource
 
 	// CheckTx reports why DrawIn would refuse tx. It makes no round trip.
 	CheckTx(tx Tx) error
 }
 
-// An OnDemandSource can keep a [Pool] from fetching in the background.
-type OnDemandSource interface {
+// An onDemandSource can keep a [Pool] from fetching in the background.
+type onDemandSource interface {
 	Source
 
 	// OnDemand reports whether a draw would disturb the caller's other work. If

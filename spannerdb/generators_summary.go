@@ -55,7 +55,7 @@ func summarizeTable(t *parse.Table, d ddl.Dialect) Table {
 	}
 	for _, c := range t.Columns {
 		table.Columns = append(table.Columns, Column{
-			Name: c.Name, Type: c.Type, Array: c.Array, NotNull: t.RefusesNull(c.Name),
+			Name: c.Name, Type: c.Type, Array: c.Array, NotNull: spannerexpr.RefusesNull(&c, t.Checks, d),
 			HasDefault: c.Default != nil || c.Identity != nil, Generated: c.Generated != nil,
 			NewUUID: !c.Array && spannerexpr.IsNewUUID(withoutExactCasts(spannerexpr.Tree(c.Default, d))),
 		})

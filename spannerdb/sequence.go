@@ -84,7 +84,7 @@ func retryAborts(ctx context.Context, attempt func() error) error {
 	})
 }
 
-// OnDemand implements [sequence.OnDemandSource]. It is true only for the
+// OnDemand keeps a pool from fetching in the background. It is true only for the
 // PostgreSQL dialect on the emulator, which cannot safely draw beside another query.
 func (s *source) OnDemand() bool { return s.db.nextvalIsUnsafe() }
 
@@ -124,7 +124,7 @@ type querier interface {
 	BufferWrite([]*spanner.Mutation) error
 }
 
-// CheckTx implements [sequence.TxChecker].
+// CheckTx reports why DrawIn would refuse tx. A pool asks it on every call.
 func (s *source) CheckTx(tx sequence.Tx) error {
 	q, ok := tx.(querier)
 	if !ok || nilness.IsNil(tx) {

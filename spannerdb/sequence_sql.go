@@ -108,7 +108,7 @@ func (s sqlSource) attempt(ctx context.Context, dst []int64) (int, error) {
 	return n, drawErr
 }
 
-// CheckTx implements [sequence.TxChecker].
+// CheckTx reports why DrawIn would refuse tx. A pool asks it on every call.
 func (s sqlSource) CheckTx(tx sequence.Tx) error {
 	open, ok := tx.(sqlTx)
 	if !ok || nilness.IsNil(tx) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/keyspan-go/keyspan/ddl"
 	"github.com/keyspan-go/keyspan/ddl/parse"
+	"github.com/keyspan-go/keyspan/internal/spannerexpr"
 )
 
 // checkIndexes reports the indexes that cost a write, and that no query or rule needs.
@@ -20,7 +21,7 @@ func (c *checker) checkIndexes(t *parse.Table) {
 			repeated = "the primary key"
 		}
 		for j := 0; j < len(indexes) && repeated == ""; j++ {
-			if other := &indexes[j]; j != i && serves(t, other, x) && !c.replaced[j] {
+			if other := &indexes[j]; j != i && c.serves(t, other, x) && !c.replaced[j] {
 				repeated = "index " + other.Name
 			}
 		}
@@ -48,22 +49,23 @@ func repeatsKey(x *parse.Index, key []ddl.KeyPart) bool {
 }
 
 // serves reports whether index a has every row and column of b, in b's order, and keeps b's rule.
-func serves(t *parse.Table, a, b *parse.Index) bool {
+func (c *checker) serves(t *parse.Table, a, b *parse.Index) bool {
 	if !startsWith(a.Key, b.Key) || b.Unique && (!a.Unique || len(a.Key) > len(b.Key) || a.NullFiltered != b.NullFiltered) {
 		return false
 	}
 	for _, p := range a.Key {
-		if a.NullFiltered && !filters(t, b, p.Column) {
+		if a.NullFiltered && !c.filters(t, b, p.Column) {
 			return false
 		}
 	}
-	if slices.ContainsFunc(a.NotNull, func(name string) bool { return !filters(t, b, name) }) {
+	if slices.ContainsFunc(a.NotNull, func(name string) bool { return !c.filters(t, b, name) }) {
 		return false
 	}
 	return !slices.ContainsFunc(b.Storing, func(name string) bool { return !slices.Contains(a.Storing, name) && !inKey(a.Key, name) })
 }
 
 // filters reports whether the index has no row with a NULL in the column.
-func filters(t *parse.Table, x *parse.Index, column string) bool {
-	return x.NullFiltered && inKey(x.Key, column) || slices.Contains(x.NotNull, column) || t.RefusesNull(column)
+func (c *checker) filters(t *parse.Table, x *parse.Index, column string) bool {
+	return x.NullFiltered && inKey(x.Key, column) || slices.Contains(x.NotNull, column) ||
+		spannerexpr.RefusesNull(t.Column(column), t.Checks, c.dialect)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/keyspan-go/keyspan/ddl"
 	"github.com/keyspan-go/keyspan/ddl/parse"
+	"github.com/keyspan-go/keyspan/internal/spannerexpr"
 	"github.com/keyspan-go/keyspan/sequence"
 )
 
@@ -17,7 +18,7 @@ func columnName(t *parse.Table, column string) string { return t.Name + "." + co
 func (c *checker) checkKey(t *parse.Table) {
 	own := t.PrimaryKey[c.inherited(t):]
 	for _, part := range own {
-		if column := t.Column(part.Column); column != nil && column.Generated == nil && !t.RefusesNull(column.Name) {
+		if column := t.Column(part.Column); column != nil && column.Generated == nil && !spannerexpr.RefusesNull(column, t.Checks, c.dialect) {
 			c.reportNullable(t, column)
 		}
 	}

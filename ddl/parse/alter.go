@@ -59,7 +59,7 @@ func (p *parser) tableAction(name *string) {
 	case p.Is("SET ON DELETE"):
 		p.Next()
 		cascade := p.onDelete(table)
-		if t := p.state.Table(table); t != nil {
+		if t := p.knownTable(table); t != nil {
 			p.do(ddl.SetInterleave{Table: table, Interleave: ddl.Interleave{Parent: t.Interleave.Parent, OnDeleteCascade: cascade}})
 		}
 	case p.Accept("SET") && p.placement():
@@ -75,7 +75,7 @@ func (p *parser) atSynonym() bool {
 
 // add reads the column or constraint that follows ADD.
 func (p *parser) add(table string) {
-	d, t := p.newDraft(table), p.state.Table(table)
+	d, t := p.newDraft(table), p.knownTable(table)
 	if p.atConstraint() {
 		p.constraint(d)
 	} else {
@@ -101,7 +101,7 @@ func (p *parser) dropColumn(table string) {
 	p.Accept("COLUMN")
 	ifExists := p.Accept("IF EXISTS")
 	name := p.name()
-	if t := p.state.Table(table); !ifExists || t == nil || columnOf(t, name) != nil {
+	if t := p.knownTable(table); !ifExists || t == nil || columnOf(t, name) != nil {
 		p.do(ddl.DropColumn{Table: table, Column: name})
 	}
 	p.Accept("RESTRICT")
@@ -111,7 +111,7 @@ func (p *parser) alterColumn(table string) {
 	p.Accept("COLUMN")
 	start := p.Cursor
 	name := p.name()
-	t := p.state.Table(table)
+	t := p.knownTable(table)
 	var was *ddl.Column
 	if c := columnOf(t, name); c != nil {
 		was = new(*c)
@@ -153,7 +153,7 @@ func (p *parser) redefine(table string, was *ddl.Column) {
 	d := p.newDraft(table)
 	p.column(d)
 	c := d.Columns[0]
-	p.setValue(p.state.Table(table), &c, d.values[0])
+	p.setValue(p.knownTable(table), &c, d.values[0])
 	_, pending := c.Default.(ddl.PendingCommitTimestamp)
 	if c.Type == ddl.Timestamp && (was == nil && pending || was != nil && was.Type == ddl.CommitTimestamp) {
 		c.Type = ddl.CommitTimestamp // the statement leaves that option alone

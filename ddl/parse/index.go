@@ -43,7 +43,7 @@ func (p *parser) createIndex() {
 	} else {
 		p.do(x)
 	}
-	p.indexes = append(p.indexes, creation[ddl.CreateIndex]{object: p.state.Index(fullName), by: p.current})
+	p.indexes = append(p.indexes, creation[ddl.CreateIndex]{object: p.knownIndex(fullName), by: p.current})
 }
 
 func (p *parser) indexClause(x *ddl.CreateIndex, opaque bool) {

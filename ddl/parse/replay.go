@@ -38,7 +38,7 @@ func (r *replay) apply(a Action, table string) {
 		s.Refused = append(s.Refused, faults...)
 	}
 	if table != "" {
-		a.Table = r.state.Table(table)
+		a.Table = r.knownTable(table)
 	}
 	s.Actions = append(s.Actions, a)
 	if a.Table == nil {
@@ -49,33 +49,67 @@ func (r *replay) apply(a Action, table string) {
 	}
 }
 
-// survivors returns the first creation of each of the objects, which are in the order of their creation too.
-func survivors[T any](created []creation[T], objects []*T) []creation[T] {
-	kept := created[:0]
-	for _, c := range created {
-		if len(kept) < len(objects) && c.object == objects[len(kept)] {
-			kept = append(kept, c)
+// knownTable returns the table with that name in any letter case, or nil. The next two are alike.
+func (r *replay) knownTable(name string) *ddl.CreateTable {
+	definition, _ := r.state.Lookup(name)
+	t, _ := definition.(*ddl.CreateTable)
+	return t
+}
+
+func (r *replay) knownIndex(name string) *ddl.CreateIndex {
+	definition, _ := r.state.Lookup(name)
+	x, _ := definition.(*ddl.CreateIndex)
+	return x
+}
+
+func (r *replay) knownSequence(name string) *ddl.CreateSequence {
+	definition, _ := r.state.Lookup(name)
+	q, _ := definition.(*ddl.CreateSequence)
+	return q
+}
+
+// survivors picks out the first creation of each object that is left.
+type survivors[T any] struct{ kept, rest []creation[T] }
+
+func survivorsOf[T any](all []creation[T]) survivors[T] { return survivors[T]{all[:0], all} }
+
+// keep must be given the objects in the order of their creation.
+func (s *survivors[T]) keep(object *T) {
+	for i, c := range s.rest {
+		if c.object == object {
+			s.kept, s.rest = append(s.kept, c), s.rest[i+1:]
+			return
 		}
 	}
-	return kept
 }
 
 func (r *replay) schema(d ddl.Dialect, all creations) *Schema {
-	created := survivors(all.tables, r.state.Tables())
-	s := &Schema{
-		Dialect: d, Statements: r.statements, Schemas: r.state.Schemas(), state: r.state,
-		Tables: make([]*Table, len(created)), tables: make(map[string]*Table, len(created)),
+	s := &Schema{Dialect: d, Statements: r.statements, state: r.state}
+	tables, indexes := survivorsOf(all.tables), survivorsOf(all.indexes)
+	for object := range r.state.Objects() {
+		switch object := object.(type) {
+		case *ddl.CreateSchema:
+			s.Schemas = append(s.Schemas, object.Name)
+		case *ddl.CreateSequence:
+			s.Sequences = append(s.Sequences, Sequence{*object, r.sequences[object]})
+		case *ddl.CreateTable:
+			tables.keep(object)
+		case *ddl.CreateIndex:
+			indexes.keep(object)
+		}
 	}
-	for _, q := range r.state.Sequences() {
-		s.Sequences = append(s.Sequences, Sequence{*q, r.sequences[q]})
-	}
+	s.addTables(tables.kept, r.altered)
+	s.addIndexes(indexes.kept)
+	return s
+}
+
+func (s *Schema) addTables(created []creation[ddl.CreateTable], altered map[*ddl.CreateTable][]*Statement) {
+	s.Tables, s.tables = make([]*Table, len(created)), make(map[string]*Table, len(created))
 	tables := make([]Table, len(created))
 	for i, c := range created {
-		tables[i] = Table{CreateTable: c.object, Pos: c.by.Pos, created: c.by, lines: c.lines, altered: r.altered[c.object]}
+		tables[i] = Table{CreateTable: c.object, Pos: c.by.Pos, created: c.by, lines: c.lines, altered: altered[c.object]}
 		s.Tables[i], s.tables[c.object.Name] = &tables[i], &tables[i]
 	}
-	s.addIndexes(survivors(all.indexes, r.state.Indexes()))
-	return s
 }
 
 // addIndexes gives each table its indexes. Those that were created in a row, as most are, share one array.

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/keyspan-go/keyspan/ddl"
-	"github.com/keyspan-go/keyspan/internal/spannerexpr"
 )
 
 // A Schema is what the text leaves behind, each object as the statement that would
@@ -29,7 +28,12 @@ type Schema struct {
 }
 
 // Has reports whether an object of any kind has that name, in any letter case.
-func (s *Schema) Has(name string) bool { return s.state != nil && s.state.Has(name) }
+func (s *Schema) Has(name string) (found bool) {
+	if s.state != nil {
+		_, found = s.state.Lookup(name)
+	}
+	return found
+}
 
 // Table returns the table of exactly that name, or nil.
 func (s *Schema) Table(name string) *Table { return s.tables[name] }
@@ -62,15 +66,6 @@ type Index struct {
 
 // Column returns the column with that name in any letter case, or nil.
 func (t *Table) Column(name string) *ddl.Column { return columnOf(t.CreateTable, name) }
-
-// RefusesNull reports whether a column is NOT NULL, by its definition or by CHECK (name IS NOT NULL).
-func (t *Table) RefusesNull(name string) bool {
-	c := t.Column(name)
-	return c != nil && (c.NotNull || slices.ContainsFunc(t.Checks, func(check ddl.Check) bool {
-		raw, _ := check.Expr.(ddl.Raw)
-		return slices.Contains(raw.Uses, c.Name) && spannerexpr.RefusesNull(spannerexpr.Tree(raw, t.created.dialect), c.Name)
-	}))
-}
 
 // ColumnPos returns where a column was defined, or last altered.
 func (t *Table) ColumnPos(name string) Pos {

@@ -134,9 +134,9 @@ func (p *parser) createSequence() {
 	if create.Options = p.newOptions(s, "sequence", create.Name); !formless || p.pg {
 		create.Form = s.form
 	}
-	known := p.state.Sequence(create.Name)
+	known := p.knownSequence(create.Name)
 	if p.do(create); known == nil {
-		p.sequences[p.state.Sequence(create.Name)], p.formless[create.Name] = p.current.Pos, formless
+		p.sequences[p.knownSequence(create.Name)], p.formless[create.Name] = p.current.Pos, formless
 	}
 }
 
@@ -145,7 +145,7 @@ func (p *parser) alterSequence() {
 	name := p.path()
 	s := p.settings()
 	var was *sequence.Options
-	if q := p.state.Sequence(name); q != nil {
+	if q := p.knownSequence(name); q != nil {
 		was, p.sequences[q] = new(q.Options), p.current.Pos
 		if p.formless[name] {
 			q.Form, p.formless[name] = s.form, false

@@ -60,7 +60,7 @@ func (p *parser) createTable() {
 	done := *t
 	done.Columns = p.columnSlab.Clone(t.Columns)
 	p.do(done)
-	p.tables = append(p.tables, creation[ddl.CreateTable]{p.state.Table(t.Name), p.current, p.lineSlab.Clone(append(d.columnLines, d.keyLines...))})
+	p.tables = append(p.tables, creation[ddl.CreateTable]{p.knownTable(t.Name), p.current, p.lineSlab.Clone(append(d.columnLines, d.keyLines...))})
 }
 
 // addRowID gives a table the key that Spanner gives one that has none. Package ddl

@@ -1,4 +1,5 @@
-// Package reserved holds the prefix that marks what the library makes in a user's database.
+// Package reserved knows the names that a user's objects cannot have: Spanner's own,
+// and those that mark what the library makes in a user's database.
 package reserved
 
 // Prefix begins the name of each such table, constraint, stream, slot and schema operation.

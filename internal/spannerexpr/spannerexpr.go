@@ -92,12 +92,17 @@ func IsColumn(e sqlexpr.Expr, column string) bool {
 	return ok && len(name.Qualifier) == 0 && strings.EqualFold(name.Text, column)
 }
 
-// RefusesNull reports whether a check says that the column IS NOT NULL.
-func RefusesNull(check sqlexpr.Expr, column string) bool {
-	return slices.ContainsFunc(Terms(check), func(term sqlexpr.Expr) bool {
+// RefusesNull reports whether c is NOT NULL, by its definition or because one of its
+// table's checks says that it IS NOT NULL. It is false if c is nil.
+func RefusesNull(c *ddl.Column, checks []ddl.Check, d ddl.Dialect) bool {
+	saysSo := func(term sqlexpr.Expr) bool {
 		is, ok := term.(*sqlexpr.Is)
-		return ok && is.Not && is.What == "NULL" && IsColumn(is.X, column)
-	})
+		return ok && is.Not && is.What == "NULL" && IsColumn(is.X, c.Name)
+	}
+	return c != nil && (c.NotNull || slices.ContainsFunc(checks, func(check ddl.Check) bool {
+		raw, _ := check.Expr.(ddl.Raw)
+		return slices.Contains(raw.Uses, c.Name) && slices.ContainsFunc(Terms(Tree(raw, d)), saysSo)
+	}))
 }
 
 // Uncast returns what is left of e without the casts around it.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/keyspan-go/keyspan/ddl"
+	"github.com/keyspan-go/keyspan/internal/reserved"
 	"github.com/keyspan-go/keyspan/keys"
 	"github.com/keyspan-go/keyspan/migrate/schema"
 )
@@ -238,6 +239,6 @@ func (p *planner) nameIndexes(t *table) {
 		if name = cmp.Or(x.src.chosenName, name); x.suffix != "" && name != "" {
 			name, words = "", []string{strings.TrimPrefix(name, t.src.Name.Name+"_"), x.suffix}
 		}
-		t.newIndexes[i].Name = p.nameWithin(t, ddl.IndexName, x.src, name, words)
+		t.newIndexes[i].Name = p.nameWithin(t, reserved.Index, x.src, name, words)
 	}
 }

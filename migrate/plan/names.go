@@ -29,7 +29,7 @@ func newNamespace(d ddl.Dialect) *namespace { return &namespace{d, map[string]in
 
 // A nameRequest is the name that an object gets if it is legal and free.
 type nameRequest struct {
-	kind         ddl.NameKind
+	kind         reserved.Kind
 	schema, name string
 }
 
@@ -42,11 +42,12 @@ func (n *namespace) legal(w nameRequest) string {
 	}
 	// The emulator counts the schema as part of a name.
 	limit := n.dialect.MaxNameLength() - len(qualify(w.schema, ""))
-	if w.kind == ddl.SchemaName {
+	if w.kind == reserved.Schema {
 		limit -= minNameRoom
 	}
-	isReserved := w.kind != ddl.ColumnName && strings.HasPrefix(strings.ToLower(name), reserved.Prefix)
-	if isReserved || n.dialect.CheckName(w.kind, name[:min(len(name), limit)]) != nil {
+	kept := name[:min(len(name), limit)]
+	isOurs := w.kind != reserved.Column && reserved.HasPrefix(name, reserved.Prefix)
+	if kept == "" || !unicode.IsLetter(rune(kept[0])) || isOurs || reserved.BySpanner(w.kind, kept, n.dialect == ddl.PostgreSQL) {
 		name = "x_" + strings.TrimLeft(name, "_")
 	}
 	if len(name) > limit {
@@ -82,7 +83,7 @@ func toASCII(name string) string {
 // its schema, and for the emulator in the whole database.
 func entries(w nameRequest, name string) (own, global string) {
 	own = strings.ToLower(qualify(w.schema, name))
-	if w.kind == ddl.ConstraintName {
+	if w.kind == reserved.Constraint {
 		return own, strings.ToLower(name)
 	}
 	return own, own
@@ -155,7 +156,7 @@ func (p *planner) nameTables() {
 	var requests []claim
 	for _, t := range p.tables {
 		t.schema = p.schemas[t.src.Name.Schema]
-		requests = append(requests, claim{nameRequest{ddl.TableName, t.schema, t.src.Name.Name}, t, func(name string) { t.name = qualify(t.schema, name) }})
+		requests = append(requests, claim{nameRequest{reserved.Table, t.schema, t.src.Name.Name}, t, func(name string) { t.name = qualify(t.schema, name) }})
 	}
 	p.sequenceNames = map[schema.Name]string{}
 	for _, g := range p.src.Generators {
@@ -170,7 +171,7 @@ func (p *planner) nameTables() {
 }
 
 func (p *planner) sequenceRequest(g *schema.Generator) nameRequest {
-	return nameRequest{ddl.SequenceName, p.schemas[g.Name.Schema], g.Name.Name}
+	return nameRequest{reserved.Sequence, p.schemas[g.Name.Schema], g.Name.Name}
 }
 
 func (p *planner) nameSchemas() {
@@ -179,7 +180,7 @@ func (p *planner) nameSchemas() {
 	need := func(source string) {
 		if _, seen := p.schemas[source]; !seen {
 			p.schemas[source] = ""
-			requests = append(requests, claim{nameRequest{kind: ddl.SchemaName, name: source}, "schema " + source, func(name string) {
+			requests = append(requests, claim{nameRequest{kind: reserved.Schema, name: source}, "schema " + source, func(name string) {
 				p.schemas[source], p.schemaNames = name, append(p.schemaNames, name)
 			}})
 		}
@@ -201,7 +202,7 @@ func (p *planner) nameColumns(t *table) {
 		if c.nameOf != nil && t.hasRoomFor(c, c.nameOf.Name) {
 			c.Name = t.nameColumn(c.nameOf.Name)
 		} else if c.src != nil {
-			requests = append(requests, claim{nameRequest{kind: ddl.ColumnName, name: cmp.Or(c.chosenName, c.Source)}, c, func(name string) { c.Name = name }})
+			requests = append(requests, claim{nameRequest{kind: reserved.Column, name: cmp.Or(c.chosenName, c.Source)}, c, func(name string) { c.Name = name }})
 			mixedCase = mixedCase || hasUpper(c.Source)
 		}
 	}
@@ -222,13 +223,13 @@ func (t *table) hasRoomFor(c *column, name string) bool {
 }
 
 func (t *table) nameColumn(name string) string {
-	return t.columnNames.claim(nameRequest{kind: ddl.ColumnName, name: name})
+	return t.columnNames.claim(nameRequest{kind: reserved.Column, name: name})
 }
 
 // nameWithin names an index or a constraint of t, after some words if the
 // source gave it no name. Many sources keep such names apart table by table, so
 // one that is taken gets its table's name in front.
-func (p *planner) nameWithin(t *table, kind ddl.NameKind, object any, source string, words []string) string {
+func (p *planner) nameWithin(t *table, kind reserved.Kind, object any, source string, words []string) string {
 	w, bare := nameRequest{kind, t.schema, source}, strings.TrimPrefix(t.name, t.schema+".")
 	if source == "" {
 		return p.names.claim(nameRequest{kind, t.schema, bare + "_" + strings.Join(words, "_")})

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/keyspan-go/keyspan/ddl"
+	"github.com/keyspan-go/keyspan/internal/reserved"
 	"github.com/keyspan-go/keyspan/migrate/schema"
 )
 
@@ -29,7 +30,7 @@ func (p *planner) carryForeignKeys(t *table) {
 			name = "" // it would name one partition
 		}
 		t.newForeignKeys = append(t.newForeignKeys, ddl.ForeignKey{
-			Name: p.nameWithin(t, ddl.ConstraintName, r, name, append(names(r.from), "fkey")), Columns: names(from),
+			Name: p.nameWithin(t, reserved.Constraint, r, name, append(names(r.from), "fkey")), Columns: names(from),
 			References: r.parent.name, ReferencedColumns: names(to), OnDeleteCascade: r.cascades(),
 		})
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/keyspan-go/keyspan/ddl"
+	"github.com/keyspan-go/keyspan/internal/reserved"
 	"github.com/keyspan-go/keyspan/migrate/internal/rules"
 	"github.com/keyspan-go/keyspan/migrate/internal/translate"
 	"github.com/keyspan-go/keyspan/migrate/schema"
@@ -165,7 +166,7 @@ func (p *planner) collectRules(t *table) {
 // nameChecks comes last, so that no check that the plan adds takes a name of the source's.
 func (p *planner) nameChecks(t *table) {
 	for _, check := range t.rules.Checks {
-		name := p.nameWithin(t, ddl.ConstraintName, check.Object, check.Name, append(check.Columns[:min(len(check.Columns), 2)], check.Suffix))
+		name := p.nameWithin(t, reserved.Constraint, check.Object, check.Name, append(check.Columns[:min(len(check.Columns), 2)], check.Suffix))
 		t.checks = append(t.checks, Check{Name: name, Expr: check.SQL})
 	}
 }

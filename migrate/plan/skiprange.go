@@ -21,7 +21,7 @@ const widestLead int64 = 1 << 53
 // chooseSkipRange sets g's options so that it avoids the source's counter and the keys in columns, and says why.
 func (p *planner) chooseSkipRange(g *Generator, object string, columns []*column) error {
 	var summary sequence.Summary
-	g.Source.AddTo(&summary)
+	summary.AddCounter(g.Source.Highest(), g.Source.Increment)
 	measured := true
 	for _, c := range columns {
 		if c.stats == nil || !c.survey().Groups {

@@ -164,7 +164,3 @@ func (g *Generator) Highest() int64 {
 	}
 	return max(g.Next, 1) - 1
 }
-
-// AddTo records g's position in s, so that [sequence.Summary.Avoid] keeps clear
-// of the values it has issued and will issue next.
-func (g *Generator) AddTo(s *sequence.Summary) { s.AddCounter(g.Highest(), g.Increment) }

@@ -76,7 +76,7 @@ func (r remedy) addSource(s *sequence.Summary) bool {
 	if r.source == nil || r.source.Kind == schema.AutoIncrement && r.source.Highest() >= sequence.WideKey {
 		return false
 	}
-	r.source.AddTo(s)
+	s.AddCounter(r.source.Highest(), r.source.Increment)
 	return true
 }
 
