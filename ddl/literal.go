@@ -34,7 +34,7 @@ var castTypes = [...]Type{
 
 func (w *writer) literalText(v any) (string, Type) {
 	switch v := v.(type) {
-	case bool:
+	case bool: // casttext writes this and the next too, but would allocate for the commonest defaults
 		return strconv.FormatBool(v), Bool
 	case int64:
 		return strconv.FormatInt(v, 10), Int64
