@@ -63,7 +63,7 @@ func NewPool(source Source, opts PoolOptions) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, ok := source.(onDemandSource)
+	s, ok := source.(OnDemandSource)
 	return &Pool{source: source, onDemand: ok && s.OnDemand(), onFetch: opts.OnFetch, sizer: sizer}, nil
 }
 

@@ -29,8 +29,8 @@ type txChecker interface {
 	CheckTx(tx Tx) error
 }
 
-// An onDemandSource can keep a [Pool] from fetching in the background.
-type onDemandSource interface {
+// An OnDemandSource can keep a [Pool] from fetching in the background.
+type OnDemandSource interface {
 	Source
 
 	// OnDemand reports whether a draw would disturb the caller's other work. If

@@ -84,7 +84,7 @@ func retryAborts(ctx context.Context, attempt func() error) error {
 	})
 }
 
-// OnDemand keeps a pool from fetching in the background. It is true only for the
+// OnDemand implements [sequence.OnDemandSource]. It is true only for the
 // PostgreSQL dialect on the emulator, which cannot safely draw beside another query.
 func (s *source) OnDemand() bool { return s.db.nextvalIsUnsafe() }
 
