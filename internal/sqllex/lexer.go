@@ -268,15 +268,17 @@ func (l *Lexer) scanNumber() Kind {
 		l.span(&bitSet)
 		kind = Bits
 	default:
-		l.span(&digitSet)
+		l.scanDigits()
 		if l.peek(0) == '.' {
 			l.pos++
-			l.span(&digitSet)
+			l.scanDigits()
 			whole = false
 		}
 		if c := l.peek(1); l.peek(0)|0x20 == 'e' && (digitSet[c] || (c == '+' || c == '-') && digitSet[l.peek(2)]) {
-			l.pos += 2
-			l.span(&digitSet)
+			if l.pos++; !digitSet[c] {
+				l.pos++
+			}
+			l.scanDigits()
 			whole = false
 		}
 	}
@@ -285,6 +287,15 @@ func (l *Lexer) scanNumber() Kind {
 		return Word
 	}
 	return kind
+}
+
+// scanDigits moves past any digits, and the underscores that may stand between them.
+func (l *Lexer) scanDigits() {
+	for digitSet[l.peek(0)] {
+		if l.span(&digitSet); l.syntax.DigitGroups && l.peek(0) == '_' && digitSet[l.peek(1)] {
+			l.pos++
+		}
+	}
 }
 
 // batchTail is what may follow GO on its line: a repeat count.

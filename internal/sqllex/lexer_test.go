@@ -38,6 +38,8 @@ var tokenCases = []struct {
 	{mysql, "_utf8mb4'é' N'x' 名前", "W:_utf8mb4 S:é S:x W:名前"},
 	{Postgres(), `'a\' E'\x41\101\u00e9\ud83d\ude00\'' a$b$ $1 $$'$$ $x$ $$ $x$ a::b`, `S:a\ S:AAé😀' W:a$b$ P:$ N:1 S:' S: $$  W:a P::: W:b`},
 	{Postgres(), "/* a /* b */ c */ d --e\r\n\u00a0f", "W:d W:f"},
+	{Postgres(), "1_000 1_0.2_5e1_0 1e-1_0 1__0 1_ 1._5", "N:1000 N:10.25e10 N:1e-10 N:1 W:__0 N:1 W:_ N:1. W:_5"},
+	{mysql, "1_000", "W:1_000"},
 	{SQLServer(), "[a]]b] @v #t go\nGO 2 -- c\r\ngone\n go", "Q:a]b W:@v W:#t W:go G:GO 2  W:gone G:go"},
 	{Oracle(), "q'[it's]' nq'!a!' a$# 1\n/ 2\n /\n", "S:it's S:a W:a$# N:1 P:/ N:2 G:/"},
 	{GoogleSQL(), `'''it's''' """a\"""" '' r'x'`, `S:it's S:a" S: W:r S:x`},

@@ -113,6 +113,8 @@ func (l *Lexer) decode(kind Kind, raw string) string {
 	switch kind {
 	case Quoted:
 		return undouble(raw)
+	case Number:
+		return strings.ReplaceAll(raw, "_", "")
 	case Hex, Bits:
 		return strings.TrimSuffix(raw[2:], "'")
 	case String:

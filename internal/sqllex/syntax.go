@@ -18,6 +18,7 @@ type Syntax struct {
 	QQuotes             bool // q'[text]'
 	HexNumbers          bool // 0x1F is bytes, and 0b101 bits
 	DigitNames          bool // a name may begin with a digit
+	DigitGroups         bool // 1_000 is a thousand
 	HashComments        bool // # begins a comment
 	DashNeedsSpace      bool // -- begins a comment only before white space
 	NestedComments      bool // /* /* */ */
@@ -61,7 +62,7 @@ func MySQL(mode MySQLMode) Syntax {
 
 // Postgres returns PostgreSQL's syntax with standard_conforming_strings on.
 func Postgres() Syntax {
-	return Syntax{EscapeStrings: true, DollarQuotes: true, NestedComments: true, NamePart: "$"}
+	return Syntax{EscapeStrings: true, DollarQuotes: true, DigitGroups: true, NestedComments: true, NamePart: "$"}
 }
 
 // SQLServer returns the syntax of Transact-SQL as sqlcmd reads it.

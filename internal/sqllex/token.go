@@ -14,7 +14,7 @@ const (
 	Word           // a keyword or unquoted name, as written
 	Quoted         // a quoted name, without its quotes
 	String         // a string, without its quotes and escapes
-	Number         // an unsigned number, as written
+	Number         // an unsigned number, without any underscores
 	Hex            // x'1F' or 0x1F: the digits
 	Bits           // b'101' or 0b101: the digits
 	Symbol         // "::", or one character of punctuation

@@ -88,6 +88,8 @@ func (p *parser) columnClausesWith(t *table, c *column, e encoding) {
 		case p.encodingClause(&e):
 		case p.dialect.IsMySQL() && p.Accept("BINARY"):
 			binary = true
+		case p.dialect.IsMySQL() && p.Accept("BYTE"):
+			e.charset = "binary"
 		case p.dialect.IsMySQL() && p.Accept("ASCII"):
 			e.charset = "latin1"
 		case p.dialect.IsMySQL() && p.Accept("UNICODE"):

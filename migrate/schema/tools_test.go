@@ -50,6 +50,8 @@ var toolScripts = []struct {
 	{"EF Core", ms, `DECLARE @historyTableSchema sysname = SCHEMA_NAME()
 		EXEC(N'CREATE TABLE [t] ([a] int) WITH (SYSTEM_VERSIONING = ON (HISTORY_TABLE = [' + @historyTableSchema + N'].[tHistory]))');`,
 		"CREATE TABLE t (a int)", "HISTORY_TABLE tHistory*"},
+	{"digit groups", pg, "CREATE SEQUENCE s START 1_000; SELECT setval('s', 2_000_000); CREATE TABLE t (a numeric(1_0, 2) DEFAULT -1_000.5)",
+		"CREATE SEQUENCE s START 1000; SELECT setval('s', 2000000); CREATE TABLE t (a numeric(10, 2) DEFAULT -1000.5)", ""},
 	{"Drizzle", my, "CREATE TABLE `t` (`a` int);\n--> statement-breakpoint\nALTER TABLE `t` ADD `b` int;--> statement-breakpoint\nALTER TABLE `t` ADD `c` int;",
 		"CREATE TABLE t (a int, b int, c int)", ""},
 	{"EF Core", ms, "CREATE TABLE t (s date, e date) ALTER TABLE t ADD PERIOD FOR SYSTEM_TIME (s, e) ALTER TABLE t ALTER COLUMN s ADD HIDDEN",

@@ -37,6 +37,7 @@ ALTER TABLE event DROP PARTITION p1;
 CREATE TABLE event_copy LIKE event;
 CREATE TABLE area (id int NOT NULL, code char(2) NOT NULL) CHARSET ascii
     PARTITION BY LIST COLUMNS (id, code) (PARTITION a VALUES IN ((1, 'a'), (2, 'b')));
+CREATE TABLE raw (a char(5) BYTE, b char BYTE NOT NULL, c varchar(9) BYTE, d text BYTE) CHARSET ascii;
 CREATE TABLE late (id int NOT NULL, name varchar(5)) CHARSET ascii;
 ALTER TABLE late ADD PRIMARY KEY (id);
 ALTER TABLE late MODIFY id bigint AUTO_INCREMENT, AUTO_INCREMENT = 5;
