@@ -161,7 +161,7 @@ func (f *fence) addColumn(ctx context.Context, t *state.Table, ghost *mysqlconn.
 	return true, nil
 }
 
-const codeDuplicateColumn, codeDuplicateEntry, codeSyntax = 1060, 1062, 1064
+const codeDuplicateColumn, codeSyntax = 1060, 1064
 
 // awaitOlder returns a *notYet until every transaction that was open at its first call has ended.
 func (f *fence) awaitOlder(ctx context.Context) error {

@@ -128,7 +128,7 @@ func (s *Swapper) rebuildOnline(ctx context.Context, db mysqlconn.Session, t *st
 	switch {
 	case mysqlconn.HasCode(err, mysqlconn.CodeOnlineLogFull, mysqlconn.CodeNotOnline, mysqlconn.CodeNotOnlineBecause):
 		return s.unprotected(fmt.Sprintf("table %s cannot be rebuilt online: %v", mysqlconn.Quote(t.Name), err))
-	case mysqlconn.HasCode(err, codeDuplicateEntry): // of a write beside it, which was rolled back
+	case mysqlconn.HasCode(err, mysqlconn.CodeDuplicateEntry): // of a write beside it, which was rolled back
 		return mysqlconn.ErrAgain
 	}
 	return err
