@@ -27,6 +27,7 @@ const benchClause = "MODIFY id BIGINT NOT NULL AUTO_INCREMENT"
 type tool struct {
 	name    string
 	run     func(*testing.B, *db)
+	floor   bool // it only shows what the server's own work costs, and loses the writes made meanwhile
 	program string
 	args    func(d *db, host, port string) []string
 }
@@ -51,6 +52,46 @@ var peers = []tool{
 		return []string{"migrate", "--host=" + d.cfg.Addr, "--username=" + d.cfg.User, "--password=" + d.cfg.Passwd, "--database=" + d.name,
 			"--statement=ALTER TABLE t " + benchClause, "--skip-drop-after-cutover", "--tls-mode=DISABLED"}
 	}},
+}
+
+// floor is the least SQL that does a job's work on case A: it copies on two
+// connections, builds the index, and beside that sums both tables. It reads no
+// binlog, replays nothing and takes no lock.
+func floor(rows int) tool {
+	inChunks := func(d *db, size int, statement string) {
+		var cut atomic.Int64
+		var workers sync.WaitGroup
+		for range 2 {
+			s := d.session()
+			workers.Go(func() {
+				defer s.pool.Close()
+				s.exec("SET transaction_isolation = 'READ-COMMITTED'")
+				for {
+					end := int(cut.Add(int64(size)))
+					if end-size >= rows {
+						return
+					}
+					s.exec(strings.ReplaceAll(statement, "CHUNK", fmt.Sprintf("WHERE id > %d AND id <= %d", end-size, end)))
+				}
+			})
+		}
+		workers.Wait()
+	}
+	const sum = "DO (SELECT COUNT(*) + SUM((CRC32(id) * 3 MOD 4294967291 + 1) * ((CRC32(k) * 5 + CRC32(c) * 7 + CRC32(pad) * 9) MOD 4294967291 + 1))"
+	return tool{name: "floor", floor: true, run: func(_ *testing.B, d *db) {
+		began := time.Now()
+		d.exec("CREATE TABLE ghost LIKE t; ALTER TABLE ghost DROP KEY k, " + benchClause)
+		inChunks(d, 10_000, "INSERT INTO ghost SELECT * FROM t CHUNK")
+		var building sync.WaitGroup
+		s := d.session()
+		building.Go(func() {
+			s.exec("SET innodb_ddl_buffer_size = 8388608, innodb_ddl_threads = 2, innodb_parallel_read_threads = 2; ALTER TABLE ghost ADD KEY (k)")
+		})
+		time.Sleep(time.Since(began) / 7) // the head start that a job gives the build
+		inChunks(d, 50_000, sum+" FROM t CHUNK); "+sum+" FROM ghost CHUNK)")
+		building.Wait()
+		d.exec("RENAME TABLE t TO old, ghost TO t")
+	}}
 }
 
 // native is the sequence that blocks writes: drop the foreign keys, widen each
@@ -120,7 +161,7 @@ func BenchmarkWiden(b *testing.B) {
 	check(b, err)
 	const one, three = "KEY (k)", "KEY (k), KEY (c), KEY (pad)"
 	for _, c := range []benchCase{
-		{"A", one, 2048, 200, false, peers},
+		{"A", one, 2048, 200, false, append(slices.Clip(peers), floor(rows))},
 		{"C", three, 2048, 200, false, peers},
 		{"D", three, max(8, 128*rows/1_000_000), 200, false, peers}, // the indexes outgrow the pool
 		{"Busy", one, 2048, 2000, false, peers},
@@ -165,7 +206,7 @@ func (c benchCase) compare(b *testing.B, tools []tool, rows int) {
 		b.Log(t.name, "took", times[t.name], "slowest write", stalls[t.name], "writes a second", rates[t.name])
 		b.ReportMetric(median(times[t.name]), t.name+"-s")
 		b.ReportMetric(1000*median(stalls[t.name]), t.name+"-slowest-ms")
-		if i > 0 {
+		if i > 0 && !t.floor {
 			best = min(best, median(times[t.name]))
 			b.ReportMetric(best/median(times[keyspan.name]), "x-best-other")
 		}
@@ -235,7 +276,7 @@ func (c benchCase) measure(b *testing.B, d *db, t tool, rows int) (took, slowest
 	took = time.Since(began)
 	written, slowest = stop()
 
-	if after := sum(); after != before+written {
+	if after := sum(); after != before+written && !t.floor {
 		b.Errorf("%s kept %d of %d writes", t.name, after-before, written)
 	}
 	d.want(keyType, "bigint")
